@@ -1,0 +1,19 @@
+"""Settings for the tests and the docstring examples."""
+
+import os
+import sys
+import tempfile
+
+import pytest
+
+# A kernel's cache goes stale when a kernel that it calls from another file is edited.
+_cache = tempfile.TemporaryDirectory(prefix="omistat-kernels-")
+os.environ.setdefault("NUMBA_CACHE_DIR", _cache.name)
+os.environ["MPLBACKEND"] = "Agg"
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -1,0 +1,1 @@
+"""AnnData and MuData in and out. No statistics live here."""

@@ -1,0 +1,131 @@
+"""One way to read a matrix, whether it is dense, sparse, backed by a file or lazy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from omistat_containers.arrays import Array, Floats, Ints
+from omistat_containers.errors import check_size
+
+BLOCK_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Chosen rows and columns of a samples × features matrix, read only when asked for.
+
+    What the methods return may share memory with the user's data: never write to it.
+    """
+
+    source: Any
+    rows: Ints
+    columns: Ints
+    missing_value: int | None = None
+    """The code that stands for NaN in an integer matrix."""
+
+    @classmethod
+    def whole(cls, source: Any, missing_value: int | None = None) -> Self:
+        """All of `source`."""
+        return cls(source, np.arange(source.shape[0]), np.arange(source.shape[1]), missing_value)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Samples and features."""
+        return len(self.rows), len(self.columns)
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether reading touches no file."""
+        return isinstance(self.source, np.ndarray) or sparse.issparse(self.source)
+
+    def take(self, features: Array | slice) -> Self:
+        """Narrow to some features, given by position or mask. Nothing is read."""
+        source = self._by_column if sparse.issparse(self.source) else self.source
+        return replace(self, source=source, columns=self.columns[features])
+
+    def stored(self) -> Any:
+        """The values in memory, in their own type: an ndarray or a SciPy sparse matrix."""
+        if self.in_memory:
+            return _subset(self.source, self.rows, self.columns)
+        if hasattr(self.source, "compute"):
+            values = self.source[:, _as_slice(self.columns)].compute()
+        else:
+            values = _read_columns(self.source, self.columns)
+        return _subset(values, self.rows, np.arange(len(self.columns)))
+
+    def dense(self) -> Floats:
+        """The values as float64, in any memory order, with NaN where missing."""
+        if not (isinstance(self.source, np.ndarray) and self.source.dtype == np.float64):
+            what = "A dense matrix of {:,} × {:,}".format(*self.shape)
+            check_size(what, 8 * self.shape[0] * self.shape[1], "Use fewer features (mask_var=).")
+        values = self.stored()
+        values = np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
+        if self.missing_value is None:
+            return values
+        return np.where(values == self.missing_value, np.nan, values)
+
+    def csc(self) -> sparse.csc_array:
+        """The values as float64 by column, with sorted indices and no stored zeros."""
+        values = sparse.csc_array(self.stored(), dtype=np.float64, copy=True)
+        values.sum_duplicates()
+        values.eliminate_zeros()
+        return values
+
+    def blocks(self, cells: int = BLOCK_CELLS) -> Iterator[tuple[slice, Self]]:
+        """Runs of features with about `cells` values each, in memory and fit to send to a worker.
+
+        The runs depend on the shape alone, so sums over them do not depend on the storage.
+        """
+        width = max(1, cells // max(1, self.shape[0]))
+        # Each visit to a file may scan all of it, so read several blocks at a time.
+        stride = width * (1 if self.in_memory else max(1, 2 * BLOCK_CELLS // cells))
+        for first in range(0, self.shape[1], stride):
+            part = self.whole(self.take(slice(first, first + stride)).stored(), self.missing_value)
+            for start in range(0, part.shape[1], width):
+                stop = min(start + width, part.shape[1])
+                values = part.take(slice(start, stop)).stored()
+                yield slice(first + start, first + stop), self.whole(values, self.missing_value)
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.source.tocsc()
+
+
+def _as_slice(positions: Ints) -> slice | Ints:
+    """A slice where the positions are consecutive, since slicing does not copy."""
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return positions
+
+
+def _subset(values: Any, rows: Ints, columns: Ints) -> Any:
+    row_index, column_index = _as_slice(rows), _as_slice(columns)
+    if not sparse.issparse(values):
+        if isinstance(row_index, slice) or isinstance(column_index, slice):
+            return np.asarray(values)[row_index, column_index]
+        return np.asarray(values)[np.ix_(rows, columns)]
+    if values.format not in ("csr", "csc"):
+        values = values.tocsc()
+    if len(columns) < values.shape[1] or not isinstance(column_index, slice):
+        values = values[:, column_index]
+    if len(rows) < values.shape[0] or not isinstance(row_index, slice):
+        values = values[row_index, :]
+    return values
+
+
+def _read_columns(dataset: Any, columns: Ints) -> Any:
+    """Columns of an array on disk, read in contiguous pieces of bounded size."""
+    layout = getattr(dataset, "format", "dense")
+    if layout == "csc":
+        return dataset[:, _as_slice(columns)]
+    low, high = (0, dataset.shape[1]) if layout == "csr" else (columns.min(), columns.max() + 1)
+    height = max(1, 2 * BLOCK_CELLS // (high - low))
+    pieces = [
+        dataset[start : start + height, low:high][:, _as_slice(columns - low)].copy()
+        for start in range(0, dataset.shape[0], height)
+    ]
+    return sparse.vstack(pieces, format="csc") if layout == "csr" else np.vstack(pieces)

@@ -1,0 +1,274 @@
+"""Turn `mod`, `layer`, the masks and `missing` into the samples and features of one analysis."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from mudata import MuData
+
+from omistat_containers.arrays import Array, Bools
+from omistat_containers.errors import InputError, check_choice, counted, listing, unknown, warn
+from omistat_containers.matrix import Matrix
+from omistat_containers.notes import get_note
+
+Container: TypeAlias = AnnData | MuData
+Columns: TypeAlias = str | Sequence[str] | None
+Mask: TypeAlias = str | Sequence[str] | Sequence[bool] | Array | pd.Series | None
+Missing: TypeAlias = Literal["raise", "drop"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part of one modality that an analysis uses."""
+
+    container: Container
+    mod: str | None
+    layer: str | None
+    matrix: Matrix
+    obs: pd.DataFrame
+    """The requested metadata columns, without gaps, for the selected samples."""
+
+    @property
+    def adata(self) -> AnnData:
+        """The whole modality."""
+        return modality(self.container, self.mod)
+
+    @property
+    def samples(self) -> pd.Index:
+        """Ids of the matrix's rows."""
+        return self.obs.index
+
+    @property
+    def features(self) -> pd.Index:
+        """Ids of the matrix's columns."""
+        names = self.adata.var_names
+        return names if len(self.matrix.columns) == len(names) else names[self.matrix.columns]
+
+    def take_samples(self, samples: Array) -> Self:
+        """Narrow or reorder the samples, by position or mask."""
+        matrix = replace(self.matrix, rows=self.matrix.rows[samples])
+        return replace(self, matrix=matrix, obs=self.obs.iloc[samples])
+
+
+def select(
+    data: Container,
+    *,
+    mod: str | None = None,
+    layer: str | None = None,
+    mask_obs: Mask = None,
+    mask_var: Mask = None,
+    columns: Iterable[str] = (),
+    missing: Missing = "raise",
+) -> Selection:
+    """Resolve the shared arguments; `columns` are the metadata that the analysis needs."""
+    check_choice("missing", missing, ("raise", "drop"))
+    mod = modality_name(data, mod)
+    adata = modality(data, mod)
+    source = _source(adata, layer)
+    check_unique(adata.obs_names, "sample")
+    check_unique(adata.var_names, "feature")
+    rows = np.flatnonzero(_sample_mask(data, mod, mask_obs))
+    if isinstance(mask_var, str):
+        mask_var = _column(annotations(adata.var), mask_var, "var column")
+    features = np.flatnonzero(_mask(mask_var, adata.var_names, "mask_var"))
+    obs = pd.DataFrame(
+        {name: obs_column(data, mod, name).array for name in columns}, index=adata.obs_names
+    ).iloc[rows]
+    missing_value = get_note(adata, "missing_value") if source.dtype.kind == "i" else None
+    selection = Selection(data, mod, layer, Matrix(source, rows, features, missing_value), obs)
+    selection = _without_gaps(selection, missing)
+    if 0 in selection.matrix.shape:
+        raise InputError(
+            "Nothing to analyse: {} samples and {} features are left. ".format(
+                *selection.matrix.shape
+            )
+            + "Check the table, the masks and the missing values."
+        )
+    return selection
+
+
+def align(first: Selection, second: Selection, missing: Missing) -> tuple[Selection, Selection]:
+    """Two modalities on the same samples, in the order of the first."""
+    if first.samples.equals(second.samples):
+        return first, second
+    lacking = first.samples.symmetric_difference(second.samples)
+    shared = first.samples.intersection(second.samples, sort=False)
+    if shared.empty:
+        raise InputError(
+            f"{first.mod!r} and {second.mod!r} share no sample ids: {listing(first.samples, 3)} "
+            f"against {listing(second.samples, 3)}. Give the samples the same ids in both."
+        )
+    if len(lacking):
+        _drop_or_raise(f"only one of {first.mod!r} and {second.mod!r}", lacking, missing)
+    return (
+        first.take_samples(first.samples.get_indexer(shared)),
+        second.take_samples(second.samples.get_indexer(shared)),
+    )
+
+
+def as_columns(columns: Columns) -> list[str]:
+    """One name, several or none, as a list."""
+    if columns is None:
+        return []
+    return list(columns) if pd.api.types.is_list_like(columns) else [str(columns)]
+
+
+def modality_name(data: Container, mod: str | None) -> str | None:
+    """The modality meant: None for an AnnData, and a MuData's only one if none is named."""
+    if isinstance(data, MuData):
+        if mod is None and len(data.mod) != 1:
+            raise InputError(f"Say which modality to use with mod=: {listing(data.mod, 30)}.")
+        name = next(iter(data.mod)) if mod is None else mod
+        check_choice("modality", name, data.mod)
+        return name
+    if not isinstance(data, AnnData):
+        raise InputError(
+            f"Expected an AnnData or a MuData, not {type(data).__name__}. "
+            "om.io.read makes one from a file or a DataFrame."
+        )
+    if mod is not None:
+        raise InputError(f"mod={mod!r} needs a MuData, but this is an AnnData. Leave mod out.")
+    return None
+
+
+def modality(data: Container, mod: str | None) -> AnnData:
+    """The AnnData that `mod` names, or `data` itself."""
+    name = modality_name(data, mod)
+    return data if name is None else data.mod[name]
+
+
+def annotations(frame: Any) -> pd.DataFrame:
+    """`obs` or `var` as a DataFrame, also from a lazily read object."""
+    return frame if isinstance(frame, pd.DataFrame) else frame.to_memory()
+
+
+def obs_column(data: Container, mod: str | None, name: str) -> pd.Series:
+    """A metadata column in the modality's order. A MuData's global columns are visible too."""
+    adata = modality(data, mod)
+    own = annotations(adata.obs)
+    if not isinstance(data, MuData):
+        return _column(own, name, "obs column")
+    visible = {
+        f"{other}:{column}": values
+        for other, table in data.mod.items()
+        for column, values in annotations(table.obs).items()
+    }
+    visible.update(data.obs.items())
+    if name not in own and name not in visible:
+        raise unknown("obs column", name, [*own, *visible])
+    if name not in visible:
+        return _column(own, name, "obs column")
+    shared = visible[name].reindex(adata.obs_names)
+    if name not in own:
+        return shared
+    both = own[name].notna() & shared.notna()
+    if (differ := own[name][both].astype(object) != shared[both].astype(object)).any():
+        raise InputError(
+            f"Column {name!r} differs between the MuData's obs and that of {mod!r}, for "
+            f"{listing(differ.index[differ])}. Rename or delete one of the two."
+        )
+    return own[name]
+
+
+def check_unique(ids: pd.Index, what: str) -> None:
+    """Refuse repeated ids."""
+    if not ids.is_unique:
+        repeated = ids[ids.duplicated()].unique()
+        raise InputError(
+            f"There are duplicate {what} ids: {listing(repeated)}. Rename, merge or remove them."
+        )
+
+
+def editable(data: Container, mod: str | None, *, copy: bool) -> tuple[Container, AnnData]:
+    """The container to write to, which is a copy on request, and its modality."""
+    adata = modality(data, mod)
+    if copy and isinstance(data, AnnData) and data.isbacked:
+        data = data.to_memory(copy=True)
+    elif adata.isbacked and (copy or adata.is_view):
+        raise InputError(
+            "Results cannot be stored in a view or copy of a backed object. Pass the whole "
+            "object, with mask_obs= or mask_var=, or load it into memory first."
+        )
+    elif copy:
+        data = data.copy()
+    return data, modality(data, mod)
+
+
+def _column(frame: pd.DataFrame, name: str, what: str) -> pd.Series:
+    check_choice(what, name, frame.columns)
+    check_unique(frame.columns[frame.columns == name], what)
+    return frame[name]
+
+
+def _source(adata: AnnData, layer: str | None) -> Any:
+    layers = [name for name in adata.layers if name is not None]
+    if layer is not None:
+        check_choice("layer", layer, layers)
+    source = adata.X if layer is None else adata.layers[layer]
+    if source is None:
+        raise InputError(f"The object has no X. Name a layer with layer=: {listing(layers)}.")
+    if source.dtype.kind not in "biuf":
+        raise InputError(f"The matrix holds {source.dtype} values. Convert it to numbers.")
+    return source
+
+
+def _sample_mask(data: Container, mod: str | None, mask: Mask) -> Bools:
+    names = modality(data, mod).obs_names
+    if isinstance(mask, str):
+        mask = obs_column(data, mod, mask)
+    elif isinstance(data, MuData) and not isinstance(mask, pd.Series):
+        values = np.asarray(mask)
+        if values.dtype == bool and values.shape == (data.n_obs,):
+            if len(names) == data.n_obs and not names.equals(data.obs_names):
+                raise InputError(
+                    f"mask_obs could follow the sample order of the MuData or of {mod!r}, which "
+                    "differ. Pass a column name, sample ids or a Series indexed by sample."
+                )
+            mask = pd.Series(values, index=data.obs_names)
+        elif values.ndim == 1 and values.dtype != bool:
+            mask = pd.Series(_mask(mask, data.obs_names, "mask_obs"), index=data.obs_names)
+    return _mask(mask, names, "mask_obs")
+
+
+def _mask(mask: Mask, names: pd.Index, argument: str) -> Bools:
+    """Booleans from booleans, a boolean Series (matched by id) or a list of ids."""
+    if mask is None:
+        return np.ones(len(names), bool)
+    values = mask if isinstance(mask, pd.Series) else pd.Series(mask)
+    kind = pd.api.types.infer_dtype(np.asarray(values, object))
+    if kind in ("string", "empty") and values.is_unique:
+        if len(absent := values[~values.isin(names)]):
+            raise InputError(f"{argument} names ids that are not in the data: {listing(absent)}.")
+        return names.isin(values)
+    if kind == "boolean" and not isinstance(values.index, pd.RangeIndex):
+        values = values.reindex(names)
+    if kind != "boolean" or len(values) != len(names) or values.isna().any():
+        raise InputError(
+            f"{argument} must give True or False for each of the {len(names):,} ids: pass the "
+            "name of a boolean column, a boolean array or Series, or a list of distinct ids."
+        )
+    return values.to_numpy(bool)
+
+
+def _without_gaps(selection: Selection, missing: Missing) -> Selection:
+    gaps: Mapping[str, Bools] = {
+        name: values.isna().to_numpy() for name, values in selection.obs.items() if values.hasnans
+    }
+    if not gaps:
+        return selection
+    incomplete = np.any(list(gaps.values()), axis=0)
+    _drop_or_raise(f"missing values in {listing(gaps)}", selection.samples[incomplete], missing)
+    return selection.take_samples(~incomplete)
+
+
+def _drop_or_raise(fault: str, samples: pd.Index, missing: Missing) -> None:
+    subject = f"{counted(len(samples), 'sample')} with {fault}"
+    if missing == "raise":
+        raise InputError(
+            f"Found {subject}: {listing(samples)}. "
+            'Complete the data, or leave these samples out with missing="drop".'
+        )
+    warn(f"Left out {subject}: {listing(samples)}.")
