@@ -1,0 +1,1 @@
+"""The methods, each a self-contained package on the containers."""

@@ -1,0 +1,3 @@
+"""Plots that serve several methods."""
+
+__all__: list[str] = []

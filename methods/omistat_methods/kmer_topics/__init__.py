@@ -1,0 +1,1 @@
+"""The kmer_topics method."""

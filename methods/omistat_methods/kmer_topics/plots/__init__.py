@@ -1,0 +1,1 @@
+"""Plots of k-mer frequencies and of topic models."""

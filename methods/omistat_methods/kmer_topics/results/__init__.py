@@ -1,0 +1,1 @@
+"""Getters for k-mer tables and topic models."""

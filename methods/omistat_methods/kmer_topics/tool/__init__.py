@@ -1,0 +1,1 @@
+"""The calls that users make: on read files, and on count tables."""

@@ -1,0 +1,3 @@
+"""Public names of this module."""
+
+__all__: list[str] = []

@@ -1,0 +1,9 @@
+"""Statistical inference for microbiome and multi-omics data, on AnnData and MuData."""
+
+from omistat import _accessor, get, io, pl, pp, sim, tl
+from omistat_containers.errors import AnalysisWarning, InputError
+from omistat_containers.version import __version__
+
+__all__ = ["AnalysisWarning", "InputError", "__version__", "get", "io", "pl", "pp", "sim", "tl"]
+
+_accessor.register()
