@@ -1,1 +1,1 @@
-"""The kmer_topics method."""
+"""k-mer counts from reads, topic models of them, and the shares of known genomes."""
