@@ -1,9 +1,20 @@
 """Statistical inference for microbiome and multi-omics data, on AnnData and MuData."""
 
-from omistat import _accessor, get, io, pl, pp, sim, tl
+from omistat import _accessor, datasets, get, io, pl, pp, sim, tl
 from omistat_containers.errors import AnalysisWarning, InputError
 from omistat_containers.version import __version__
 
-__all__ = ["AnalysisWarning", "InputError", "__version__", "get", "io", "pl", "pp", "sim", "tl"]
+__all__ = [
+    "AnalysisWarning",
+    "InputError",
+    "__version__",
+    "datasets",
+    "get",
+    "io",
+    "pl",
+    "pp",
+    "sim",
+    "tl",
+]
 
 _accessor.register()
