@@ -9,6 +9,7 @@ from scipy import sparse
 
 from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.errors import InputError, counted, listing
+from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
 from omistat_containers.selection import Container, Selection, annotations, editable
 
@@ -75,6 +76,14 @@ def depths_from(column: pd.Series, at_least: Floats | float = 1.0) -> Floats:
             f"for {listing(column.index[bad])}. Correct or delete the column."
         )
     return depths
+
+
+def counts_at_depth(matrix: Matrix, reads_per_unit: Floats) -> sparse.csc_array:
+    """Relative abundances as whole reads, given what a value of 1 is worth in each sample."""
+    counts = matrix.csc()
+    counts.data = np.rint(counts.data * reads_per_unit[counts.indices])
+    counts.eliminate_zeros()
+    return counts
 
 
 def replace_values(

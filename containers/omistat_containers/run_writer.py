@@ -73,21 +73,23 @@ def write_run(
     question: str,
     key: str | None,
     copy: bool,
+    params: Mapping[str, Any] | None = None,
 ) -> Container | None:
     """Store a finished run, from inside a function under `records_call`.
 
     `variables` cover the selected samples and features. The others get NaN, 0 or False, and the
-    `status` "masked". `question` says in words what was tested. Returns what a `tl` function does.
+    `status` "masked". `question` says in words what was tested; `params` are stored beside the
+    call's own. Returns what a `tl` function does.
     """
     key = method if key is None else key
-    params, warnings = _call.get()
+    arguments, warnings = _call.get()
     entries, values, layout = _arrange(selection, variables, key)
     record = {
         "method": method,
         "schema": SCHEMA,
         "version": __version__,
         "question": question,
-        "params": json.dumps(_plain(params), ensure_ascii=False),
+        "params": json.dumps(_plain({**(params or {}), **arguments}), ensure_ascii=False),
         "layout": json.dumps(layout),
         "samples": selection.samples.to_numpy(object, copy=True),
         "features": selection.features.to_numpy(object, copy=True),

@@ -1,1 +1,1 @@
-"""The caft method."""
+"""CAFT: differential abundance by rank regression, with zeros as censored values."""

@@ -32,18 +32,28 @@ SHARED_PARAMETERS = {
     "ax": "The axes to draw on. By default a new figure.",
 }
 
+_WRAPPED = {name: textwrap.fill(text, 88) for name, text in SHARED_PARAMETERS.items()}
 _SECTION = re.compile(r"\n\n(?=\w[\w ]*\n-{3,}\n)")
 _HEADING = "Parameters\n----------\n"
 
 
 def shared_parameters(function: _F) -> _F:
     """Complete a NumPy-style Parameters section, in the order of the signature."""
+    return _complete(function, _WRAPPED)
+
+
+def parameters_of(source: Callable[..., Any]) -> Callable[[_F], _F]:
+    """Like `shared_parameters`, but with the help that another function gives."""
+    return lambda function: _complete(function, parameter_help(source))
+
+
+def _complete(function: _F, shared: dict[str, str]) -> _F:
     summary, *sections = _SECTION.split(inspect.getdoc(function) or "")
     own = parameter_help(function)
     entries = [
         f"{name}\n{textwrap.indent(text, '    ')}"
         for name in inspect.signature(function).parameters
-        if (text := own.get(name) or textwrap.fill(SHARED_PARAMETERS.get(name, ""), 88))
+        if (text := own.get(name) or shared.get(name))
     ]
     others = [section for section in sections if not section.startswith(_HEADING)]
     function.__doc__ = "\n\n".join([summary, _HEADING + "\n".join(entries), *others])

@@ -9,6 +9,16 @@ from omistat_containers.errors import check_choice
 
 Correction = Literal["bh", "by", "holm", "hochberg", "hommel", "bonferroni", "none"]
 
+CORRECTION_TITLES = {
+    "bh": "the Benjamini-Hochberg adjustment",
+    "by": "the Benjamini-Yekutieli adjustment",
+    "holm": "Holm's adjustment",
+    "hochberg": "Hochberg's adjustment",
+    "hommel": "Hommel's adjustment",
+    "bonferroni": "Bonferroni's adjustment",
+    "none": "no adjustment",
+}
+
 
 def correction_name(correction: str) -> str:
     """The correction in lower case, so that R's "BH" and "BY" work too."""

@@ -1,0 +1,138 @@
+"""The exact Gehan fit: minimise Σ_i δ_i Σ_k max(e_k − e_i, 0) + κ‖β‖²/2, with e = t − Xβ.
+
+Any order of the residuals gives a plane below the double sum, which touches it where that order
+holds. So one sort replaces the n² pairs, and cutting planes reach the minimum in finitely many.
+"""
+
+import math
+
+import numpy as np
+
+from omistat_containers.arrays import Array, Floats
+from omistat_methods.caft.atoms import Atoms
+from omistat_methods.caft.cutting_planes import add_plane
+from omistat_methods.caft.sorting import resort
+from omistat_methods.common.kernels import kernel
+
+_ROUNDING = 4e-15
+_STEP = 0.3  # of the way from the best point to the planes' minimiser, which alone zigzags
+_REACH = 0.25  # the most that one coordinate's first move may spread the residuals
+
+
+def fit_gehan(atoms: Atoms, x: Floats, ridge: float, start: Floats, offset: Floats) -> Floats:
+    """Each taxon's coefficients of the centred samples × p design `x`.
+
+    `offset` (taxa × samples) is a known part of the fit. A taxon gets NaN if its `start` is NaN,
+    or if rounding keeps the search from ending.
+    """
+    coef = np.array(start, order="C")
+    if x.shape[1]:
+        _fit_taxa(*atoms, np.array(x.T, order="C"), offset, x.std(axis=0), ridge, coef)
+    return coef
+
+
+@kernel
+def _fit_taxa(
+    starts: Array,
+    sample: Array,
+    times: Floats,
+    weights: Floats,
+    events: Floats,
+    design: Floats,
+    offset: Floats,
+    spread: Floats,
+    ridge: float,
+    coef: Floats,
+) -> None:
+    p = len(design)
+    planes, work = np.empty((p + 2, p + 1)), np.empty((2 * p + 5, p + 2))
+    shares, minimiser, best, query = np.empty(p + 2), np.empty(p), np.empty(p), np.empty(p)
+    for j in range(len(coef)):
+        if math.isnan(coef[j, 0]):
+            continue
+        first, m = starts[j], starts[j + 1] - starts[j]
+        weight, event = weights[first : first + m], events[first : first + m]
+        table = np.empty((p + 1, m))  # the atoms' x, and last −t, so that e = −(β, 1)ᵀtable
+        residual, keys = np.empty(m), np.empty(m)
+        order, scratch = np.empty(m, np.uint32), np.empty(5 * m + 2, np.uint32)
+        mean_time = time_size = total_weight = total_event = 0.0
+        for a in range(m):
+            order[a] = a
+            for k in range(p):
+                table[k, a] = design[k, sample[first + a]]
+            table[p, a] = offset[j, sample[first + a]] - times[first + a]
+            mean_time += table[p, a] / m
+            total_weight += weight[a]
+            total_event += event[a]
+        for a in range(m):
+            table[p, a] -= mean_time
+            time_size += abs(table[p, a]) / m
+        noise = _ROUNDING * total_weight * total_event
+
+        for k in range(p):
+            best[k] = minimiser[k] = coef[j, k]
+            coef[j, k] = math.nan
+        size, lowest, step, reach = np.int64(0), math.inf, _STEP, _REACH
+        for _ in range(2000 + 500 * p * p):
+            for k in range(p):
+                step = min(step, reach / (spread[k] * abs(minimiser[k] - best[k])))
+            for k in range(p):
+                query[k] = minimiser[k] - (1 - step) * (minimiser[k] - best[k])
+            _residuals(table, query, residual)
+            resort(residual, order, keys, scratch)
+            _plane(table, weight, event, total_weight, order, residual, planes, size)
+
+            objective, cut, scale = planes[size, p], planes[size, p] - planes[0, p], time_size
+            for k in range(p):
+                objective += (planes[size, k] + ridge / 2 * query[k]) * query[k]
+                cut += (planes[size, k] - planes[0, k]) * minimiser[k]
+                scale += spread[k] * abs(minimiser[k])
+            if objective < lowest:
+                lowest = objective
+                for k in range(p):
+                    best[k] = query[k]
+            if size == 0 or cut > noise * scale:
+                size = add_plane(planes, shares, size, ridge, minimiser, work)
+                step = _STEP
+            elif step < 1:
+                step, reach = 1.0, 2 * reach
+            else:  # the plane at the minimiser itself does not cut it off: it is optimal
+                for k in range(p):
+                    coef[j, k] = minimiser[k]
+                break
+
+
+@kernel
+def _residuals(table: Floats, beta: Floats, residual: Floats) -> None:
+    p, m = len(beta), len(residual)
+    for a in range(m):
+        residual[a] = -table[p, a]
+    for k in range(p):
+        factor = beta[k]
+        for a in range(m):
+            residual[a] -= factor * table[k, a]
+
+
+@kernel(reorder_sums=True)
+def _plane(
+    table: Floats,
+    weight: Floats,
+    event: Floats,
+    total_weight: float,
+    order: Array,
+    score: Floats,
+    planes: Floats,
+    row: int,
+) -> None:
+    """Write the plane −Σ s (t − xᵀβ) of the rank scores s under `order`."""
+    weight_above, events_below = total_weight, 0.0
+    for i in range(len(order)):
+        a = order[i]
+        weight_above -= weight[a]
+        score[a] = event[a] * weight_above - weight[a] * events_below
+        events_below += event[a]
+    for k in range(len(table)):
+        total = 0.0
+        for a in range(len(score)):
+            total += score[a] * table[k, a]
+        planes[row, k] = total

@@ -1,0 +1,45 @@
+"""95% confidence intervals: the null values that the score test does not reject."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from omistat_containers.arrays import Floats
+from omistat_methods.caft.atoms import Atoms
+from omistat_methods.caft.model import Split, two_valued
+from omistat_methods.caft.score_test import ScoreTest
+
+_LEVEL = 0.05
+_FIRST_STEP, _DOUBLINGS, _BISECTIONS = 0.1, 8, 10
+
+
+def confidence_limits(test: ScoreTest, atoms: Atoms, coef: Floats) -> Floats:
+    """Taxa × contrasts × 2 limits of Γβ, each row of Γ by itself. Infinite if never rejected."""
+    limits = np.empty((len(coef), len(test.split.gamma), 2))
+    for row, gamma in enumerate(test.split.gamma):
+        single = replace(test, split=Split.build(test.model, gamma[None] * test.model.scale))
+        step = _FIRST_STEP
+        if not two_valued(test.model.x[:, gamma != 0]).all():
+            step /= 2 * np.std(test.model.x @ single.split.tested, ddof=1)
+        for side, direction in enumerate((-step, step)):
+            distance = _steps_to_rejection(single, atoms, coef, direction)
+            limits[:, row, side] = coef @ gamma + direction * distance
+    return limits
+
+
+def _steps_to_rejection(test: ScoreTest, atoms: Atoms, coef: Floats, step: float) -> Floats:
+    estimate = coef @ test.split.gamma[0]
+    accepted, rejected = np.zeros(len(coef)), np.full(len(coef), np.inf)
+
+    def narrow(trial: Floats) -> None:
+        """Move one end of each bracket to its trial; NaN leaves a taxon alone."""
+        rejects = test.run(atoms, (estimate + step * trial)[:, None], coef).pvalue < _LEVEL
+        np.copyto(rejected, trial, where=rejects)
+        np.copyto(accepted, trial, where=~rejects & ~np.isnan(trial))
+
+    for doubling in range(_DOUBLINGS):
+        if np.isinf(rejected).any():
+            narrow(np.where(np.isinf(rejected), 2.0**doubling, np.nan))
+    for _ in range(_BISECTIONS):
+        narrow(np.where(np.isinf(rejected), np.nan, (accepted + rejected) / 2))
+    return (accepted + rejected) / 2
