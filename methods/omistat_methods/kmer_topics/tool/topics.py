@@ -1,3 +1,406 @@
-"""Public names of this module."""
+"""Fit a topic model to a count table, and apply it to new samples."""
 
-__all__: list[str] = []
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy import sparse
+
+from omistat_containers.arrays import Floats, Ints
+from omistat_containers.counts import check_counts
+from omistat_containers.errors import (
+    InputError,
+    check_choice,
+    check_number,
+    check_size,
+    counted,
+    listing,
+    warn,
+)
+from omistat_containers.notes import get_note
+from omistat_containers.run_writer import write_run
+from omistat_containers.runs import FEATURE, SAMPLE, Run
+from omistat_containers.selection import Container, Mask, Selection, annotations, select
+from omistat_methods.common.method import tool
+from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
+from omistat_methods.kmer_topics import general_topics
+from omistat_methods.kmer_topics.anchors import Spectrum, spectrum
+from omistat_methods.kmer_topics.genome_topics import fit_genomes, frequencies
+from omistat_methods.kmer_topics.results.topics import TOPIC, fitted_run, stored_vocabulary
+from omistat_methods.kmer_topics.topic_updates import fit_shares, unit_rows
+from omistat_methods.kmer_topics.vocabulary import Vocabulary, vocabulary_of
+from omistat_methods.kmer_topics.word_table import WordTable
+from omistat_methods.kmer_topics.words import encode_words, kept_by_hash
+
+__all__ = ["project_topics", "topics"]
+
+Model = Literal["auto", "genomes", "general"]
+
+READS_COLUMN = "n_reads"
+_MOST_TOPICS = 500
+_WORKING_COPIES = 10  # of the words × topics matrix
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """Shares, the topics over the words used, and what else a model has to store."""
+
+    shares: Floats
+    topics: Floats
+    copies: Floats | None
+    details: dict[str, Any]
+
+
+@tool
+def topics(
+    data: Container,
+    n_topics: int | None = None,
+    *,
+    model: Model = "auto",
+    min_count: int | None = None,
+    n_starts: int = 10,
+    max_topics: int = 30,
+    mod: str | None = None,
+    layer: str | None = None,
+    mask_obs: Mask = None,
+    mask_var: Mask = None,
+    key_added: str | None = None,
+    copy: bool = False,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    executor: AnyExecutor = None,
+) -> Container | None:
+    """Explain each sample as a mixture of a few topics (latent Dirichlet allocation).
+
+    In a table of long k-mers the topics are the community's genomes, and their shares are read
+    shares. In a table of taxa they are sub-communities. Topics are numbered by mean share.
+
+    Parameters
+    ----------
+    n_topics
+        The number of topics. By default it is chosen: from the table's spectrum for genomes,
+        and otherwise by held-out likelihood.
+    model
+        `"genomes"` is for k-mers long enough to belong to single genomes, and needs more samples
+        than genomes. `"general"` takes any counts. `"auto"` decides from the feature names.
+    min_count
+        Features with a lower total over the samples are left out. By default 10 for genomes,
+        which removes most sequencing errors, and otherwise 1.
+    n_starts
+        Random starts that the general model tries, besides one from anchor words.
+    max_topics
+        The most topics that the general model considers when it chooses their number.
+
+    Returns
+    -------
+    None, or the changed copy. Read the results with `get.topics_df`. The slots are:
+
+    - `obsm[key]`: samples × topics shares. Each row sums to 1.
+    - `varm[key]`: features × topics probabilities. Each column sums to 1.
+    - `uns[key]`: `n_topics`, `model`, the likelihood `trace`, and the `spectrum` or the
+      `held_out` likelihoods.
+    - For genomes, `varm[key + "__copy_number"]` and `obsm[key + "__cell_share"]`.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np, omistat as om
+    >>> rng = np.random.default_rng(0)
+    >>> mixtures = rng.dirichlet([0.3] * 3, 40) @ rng.dirichlet([0.1] * 100, 3)
+    >>> adata = anndata.AnnData(rng.multinomial(2000, mixtures))
+    >>> om.tl.topics(adata)
+    >>> list(om.get.topics_df(adata))
+    ['topic_1', 'topic_2', 'topic_3']
+    """
+    check_choice("model", model, get_args(Model))
+    if n_topics is not None:
+        check_number("n_topics", n_topics, 1, _MOST_TOPICS, whole=True)
+    if min_count is not None:
+        check_number("min_count", min_count, 1, whole=True)
+    check_number("n_starts", n_starts, 0, 10_000, whole=True)
+    check_number("max_topics", max_topics, 1, _MOST_TOPICS, whole=True)
+    runner, rng = Runner(n_jobs, executor), generator(rng)
+    selection = select(data, mod=mod, layer=layer, mask_obs=mask_obs, mask_var=mask_var)
+    totals = check_counts(selection)
+    counts = selection.matrix.csc().T
+    pooled, vocabulary = counts.sum(axis=1), _vocabulary(selection)
+    model = _choose_model(model, vocabulary, np.count_nonzero(pooled >= (min_count or 10)))
+    min_count = min_count or (10 if model == "genomes" else 1)
+    words = np.flatnonzero(pooled >= min_count)
+    if len(words) < 2:
+        raise InputError(
+            f"Only {counted(len(words), 'feature')} reached a total count of {min_count}. "
+            "Sequence more deeply, add samples, or lower min_count."
+        )
+    counts = counts[words]
+    samples = np.flatnonzero(counts.sum(axis=0))
+    table = WordTable.of(counts if len(samples) == len(totals) else counts[:, samples], n_jobs)
+    if n_topics is not None:
+        _check_topics(n_topics, table, selection)
+    if model == "genomes":
+        fit = _fit_genomes(table, n_topics, selection)
+    else:
+        fit = _fit_general(table, n_topics, n_starts, max_topics, rng, runner)
+
+    order = np.argsort(-fit.shares.mean(axis=0), kind="stable")
+    shares = _placed(fit.shares[:, order], samples, len(totals))
+    explained = fit.topics.any(axis=1) @ counts / totals
+    sizes = None if fit.copies is None else fit.copies.sum(axis=0)[order]
+    variables = _sample_variables(selection, shares, totals, explained, sizes)
+    variables["probability"] = (FEATURE, TOPIC), _placed(fit.topics[:, order], words, len(pooled))
+    if fit.copies is not None:
+        copies = _placed(fit.copies[:, order].astype(np.int32), words, len(pooled))
+        variables["copy_number"] = (FEATURE, TOPIC), copies
+    variables |= {"model": model, "min_count": min_count, "n_used": len(words)} | fit.details
+    variables |= asdict(vocabulary) if vocabulary else {}
+    question = f"{counted(len(order), 'topic')}, {model} model"
+    return write_run(
+        selection, variables, method="topics", question=question, key=key_added, copy=copy
+    )
+
+
+@tool
+def project_topics(
+    data: Container,
+    fitted: Container,
+    *,
+    key: str | None = None,
+    fitted_mod: str | None = None,
+    mod: str | None = None,
+    layer: str | None = None,
+    mask_obs: Mask = None,
+    mask_var: Mask = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> Container | None:
+    """Find the shares of already fitted topics in new samples.
+
+    Features are matched by name, and one that the new table lacks counts as 0. Tables of k-mers
+    may differ in `scaled`: the words that both would keep are used.
+
+    Parameters
+    ----------
+    fitted
+        The object on which `tl.topics` was run.
+    key
+        The key of that run. Needed only to choose among several.
+    fitted_mod
+        The modality that holds that run.
+
+    Returns
+    -------
+    None, or the changed copy. The shares are in `obsm[key_added]`, by default `"topics"`, and
+    `get.topics_df`, `get.topic_counts` and `pl.topics_structure` read them.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np, omistat as om
+    >>> rng = np.random.default_rng(0)
+    >>> mixtures = rng.dirichlet([0.3] * 3, 40) @ rng.dirichlet([0.1] * 100, 3)
+    >>> adata = anndata.AnnData(rng.multinomial(2000, mixtures))
+    >>> fitted = om.tl.topics(adata[:30], 3, copy=True)
+    >>> new = om.tl.project_topics(adata[30:], fitted, copy=True)
+    >>> om.get.topics_df(new).shape
+    (10, 3)
+    """
+    run = fitted_run(fitted, key, fitted_mod)
+    selection = select(data, mod=mod, layer=layer, mask_obs=mask_obs, mask_var=mask_var)
+    if selection.adata is run.adata and (key_added or "topics") == run.key and not copy:
+        raise InputError(f"This would replace the fitted run {run.key!r}. Pass another key_added.")
+    totals = check_counts(selection)
+    counts, comparable, probabilities = _matched_counts(selection, run)
+    matched = counts.sum(axis=0)
+    if not matched.any():
+        raise InputError(
+            f"The samples have none of the topics' features: {listing(selection.features, 3)} "
+            f"against {listing(run.features, 3)}. Prepare both tables in the same way."
+        )
+    shares = fit_shares(counts, probabilities)
+    sizes = run["n_words"] if "n_words" in run else None
+    explained = matched / np.maximum(comparable, 1)
+    variables = _sample_variables(selection, shares, totals, explained, sizes)
+    variables |= {"model": run["model"], "projected_from": run.key}
+    question = f"projection on {counted(shares.shape[1], 'fitted topic')}"
+    return write_run(
+        selection, variables, method="topics", question=question, key=key_added, copy=copy
+    )
+
+
+def _vocabulary(selection: Selection) -> Vocabulary | None:
+    notes = (get_note(selection.adata, name) for name in ("canonical", "scaled"))
+    return vocabulary_of(selection.features, *notes)
+
+
+def _choose_model(model: Model, vocabulary: Vocabulary | None, n_words: int) -> Model:
+    if vocabulary is None:
+        return "general" if model == "auto" else model
+    if vocabulary.tells_genomes_apart(n_words):
+        return "genomes" if model == "auto" else model
+    if model != "general":
+        warn(
+            f"At k = {vocabulary.k}, unrelated genomes share many words by chance, so the topics "
+            "may not be genomes. Count longer words, such as k=21."
+        )
+    return "general" if model == "auto" else model
+
+
+def _check_topics(n_topics: int, table: WordTable, selection: Selection) -> None:
+    if n_topics > min(table.n_samples, table.n_words):
+        raise InputError(
+            f"n_topics={n_topics} is more than {counted(table.n_samples, 'sample')} and "
+            f"{counted(table.n_words, 'usable feature')} can determine. Ask for fewer."
+        )
+    n_rows = max(_WORKING_COPIES * (table.n_words + table.n_samples), selection.adata.n_vars)
+    remedy = "Raise min_count, or count k-mers with a larger scaled."
+    check_size(f"Fitting {n_topics} topics", 8 * n_topics * n_rows, remedy)
+
+
+def _fit_genomes(table: WordTable, n_topics: int | None, selection: Selection) -> _Fit:
+    remedy = "Fit some of the samples, and project the others with om.tl.project_topics."
+    check_size("The spectrum", 8 * 5 * table.n_samples**2, remedy)
+    found = spectrum(table)
+    chosen = n_topics is None
+    if n_topics is None:
+        n_topics = _count_genomes(found)
+        _check_topics(n_topics, table, selection)
+    elif n_topics != found.n_signals and found.has_noise_floor:
+        warn(
+            f"The spectrum shows {counted(found.n_signals, 'genome')}, not {n_topics}, so topics "
+            "may be mixtures or parts of genomes. See om.pl.topics_spectrum."
+        )
+    fit = fit_genomes(table, found.vectors[:, :n_topics])
+    _warn_of_poor_genomes(table, fit.shares, fit.copies)
+    details = {
+        "chosen": chosen,
+        "spectrum": ("component", found.values),
+        "threshold": found.threshold,
+        "trace": ("step", np.array(fit.trace)),
+        "stage": ("step", fit.stages),
+    }
+    return _Fit(fit.shares, frequencies(fit.copies), fit.copies, details)
+
+
+def _count_genomes(found: Spectrum) -> int:
+    if not found.has_noise_floor:
+        raise InputError(
+            f"The number of genomes cannot be read from {counted(len(found.values), 'sample')}: "
+            "it takes more samples than genomes, deep enough to share words. Add samples, pass "
+            "n_topics, or use om.io.quantify_genomes with reference genomes."
+        )
+    last, following = found.values[found.n_signals - 1 : found.n_signals + 1]
+    if last < 1.1 * found.threshold or following > 0.98 * found.threshold:
+        warn(
+            f"The choice of {counted(found.n_signals, 'genome')} was close: the spectrum has "
+            f"{last:.2f} and {following:.2f} either side of {found.threshold:.2f}. "
+            "See om.pl.topics_spectrum, and compare neighbouring n_topics."
+        )
+    return found.n_signals
+
+
+def _warn_of_poor_genomes(table: WordTable, shares: Floats, copies: Floats) -> None:
+    order = np.argsort(-shares.mean(axis=0), kind="stable")
+    names = np.array(_topic_names(len(order)))
+    depths = (table.sample_totals @ shares / np.maximum(copies.sum(axis=0), 1))[order]
+    if (shallow := depths < 1.5 * table.word_totals.min()).any():
+        warn(
+            f"The words of {listing(names[shallow])} are barely more frequent than min_count, so "
+            "many were left out and the shares are too low. Add samples or reads."
+        )
+
+
+def _fit_general(
+    table: WordTable, n_topics: int | None, n_starts: int, max_topics: int, rng: Rng, runner: Runner
+) -> _Fit:
+    details: dict[str, Any] = {"chosen": n_topics is None}
+    if n_topics is None:
+        if min(table.n_samples, table.n_words) < 8:
+            raise InputError("Choosing n_topics takes 8 samples and 8 features. Pass n_topics.")
+        most = min(max_topics, general_topics.most_testable(table))
+        compared = general_topics.held_out(table, most, rng, runner)
+        n_topics = compared.n_topics
+        details["held_out"] = "candidate", compared.scores
+        details["held_out_error"] = "candidate", compared.errors
+        details["candidate"] = "candidate", 1 + np.arange(len(compared.scores))
+        if n_topics == most:
+            warn(
+                f"Held-out likelihood was still rising at {most} topics, the most that max_topics "
+                "and the size of the table allow. There may be more."
+            )
+    tried = general_topics.fit_general(table, n_topics, n_starts, rng, runner)
+    fit = tried.best
+    if not fit.converged:
+        warn("The likelihood was still rising when the fit stopped. See om.pl.topics_trace.")
+    details["trace"] = "step", np.array(fit.trace)
+    details["stage"] = "step", ["accelerated EM"] * len(fit.trace)
+    details["start_log_likelihood"] = "start", tried.starts
+    details["spectrum"] = "component", tried.spectrum
+    return _Fit(fit.shares, fit.topics, None, details)
+
+
+def _matched_counts(selection: Selection, run: Run) -> tuple[sparse.csr_array, Floats, Floats]:
+    """On the topics' features that the new table could hold: its counts, and the topics.
+
+    In between: each sample's total over the features that the fitted table could have held.
+    """
+    probabilities = run["probability"]
+    used = np.flatnonzero(probabilities.sum(axis=1) > 0)
+    names, counts = run.adata.var_names[used], selection.matrix.csc().T
+    places = names.get_indexer(selection.features)
+    visible = ~names.isin(selection.adata.var_names.delete(selection.matrix.columns))
+    comparable = np.ones(len(places), bool)
+    old, new = stored_vocabulary(run), _vocabulary(selection)
+    if old and new:
+        if (old.k, old.canonical) != (new.k, new.canonical):
+            raise InputError(
+                f"The topics have k={old.k}, canonical={old.canonical}, but the new table has "
+                f"k={new.k}, canonical={new.canonical}. Count it again with the same settings."
+            )
+        visible &= kept_by_hash(encode_words(names), new.scaled)
+        if old.scaled > new.scaled:
+            comparable = kept_by_hash(encode_words(selection.features), old.scaled)
+    found = np.flatnonzero(places >= 0)
+    placing = sparse.csr_array(
+        (np.ones(len(found)), (places[found], found)), shape=(len(used), len(places))
+    )
+    return (placing @ counts)[visible], comparable @ counts, probabilities[used[visible]]
+
+
+def _sample_variables(
+    selection: Selection, shares: Floats, totals: Floats, explained: Floats, sizes: Floats | None
+) -> dict[str, Any]:
+    """What fitted and projected runs both store. `sizes` are genomes' numbers of words."""
+    if (lost := explained == 0).any():
+        warn(
+            f"No shares for {counted(int(lost.sum()), 'sample')} with none of the topics' "
+            f"features: {listing(selection.samples[lost])}."
+        )
+    if (poor := ~lost & (explained < 0.5)).any():
+        warn(
+            f"The topics' features hold under half the counts of {listing(selection.samples[poor])}"
+            ". The shares describe that part only."
+        )
+    shares = np.where(lost[:, None], np.nan, shares)
+    obs = annotations(selection.adata.obs)
+    if get_note(selection.adata, "k") is not None and READS_COLUMN in obs:
+        totals = obs[READS_COLUMN].to_numpy(float)[selection.matrix.rows]
+    # No variable is by sample alone, since a table of those would take the shares' slot.
+    variables = {
+        "share": ((SAMPLE, TOPIC), shares),
+        "coverage": ((SAMPLE, "measure"), np.column_stack([totals, explained])),
+        "measure": ("measure", ["reads", "explained"]),
+        TOPIC: (TOPIC, _topic_names(shares.shape[1])),
+        "n_topics": shares.shape[1],
+    }
+    if sizes is not None:
+        variables["cell_share"] = (SAMPLE, TOPIC), unit_rows(shares / np.maximum(sizes, 1))
+        variables["n_words"] = TOPIC, sizes
+    return variables
+
+
+def _topic_names(n_topics: int) -> list[str]:
+    return [f"topic_{number + 1}" for number in range(n_topics)]
+
+
+def _placed(values: Any, rows: Ints, n_rows: int) -> Any:
+    whole = np.zeros((n_rows, values.shape[1]), values.dtype)
+    whole[rows] = values
+    return whole
