@@ -32,7 +32,7 @@ class Spectrum:
     @property
     def has_noise_floor(self) -> bool:
         """Whether the values end in noise. A raised floor must be long to be told from signal."""
-        n_noise = np.count_nonzero(self.values > _ZERO) - self.n_signals
+        n_noise = int(np.count_nonzero(self.values > _ZERO)) - self.n_signals
         return self.n_signals > 0 and (self.noise < _LEAST_MARGIN or n_noise >= 6)
 
 

@@ -78,7 +78,7 @@ def _regrouped(table: WordTable, shares: Floats, copies: Floats) -> Floats:
     have it. Rounding each genome alone cannot use that, and confuses close relatives.
     """
     first, pattern, size = equal_rows(copies)
-    in_a_genome = copies.any(axis=1)
+    in_a_genome = copies.sum(axis=1) > 0
     depths = shares * (in_a_genome @ table.counts)[:, None] / np.maximum(copies.sum(axis=0), 1)
     size = size * in_a_genome[first]
     n_common = min(_PATTERNS_A_GENOME * copies.shape[1], np.count_nonzero(size))

@@ -111,7 +111,7 @@ def variational(table: WordTable, fit: Mixture, steps: int, passes: int) -> Iter
 
 
 def exp_digamma(values: Floats) -> Floats:
-    """exp ψ(x) to a relative 1e-6, several times sooner than through SciPy's ψ."""
+    """The weight exp ψ(x), to a relative 1e-6, several times sooner than through SciPy's ψ."""
     # ψ(x) = ψ(x + 3) - 1/x - 1/(x + 1) - 1/(x + 2), and exp ψ(y + ½) has a short series in y.
     y = values + 2.5
     inverse = 1 / (y * y)

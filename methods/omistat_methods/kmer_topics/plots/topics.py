@@ -10,7 +10,16 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_containers.errors import InputError, check_choice, check_number, counted
 from omistat_containers.selection import Container, as_columns, obs_column
 from omistat_methods.common.docstrings import shared_parameters
-from omistat_methods.common.drawing import BLUE, DARK_GREY, GREY, PALETTE, RED, axes, literal, wrapped
+from omistat_methods.common.drawing import (
+    BLUE,
+    DARK_GREY,
+    GREY,
+    PALETTE,
+    RED,
+    axes,
+    literal,
+    wrapped,
+)
 from omistat_methods.kmer_topics.results.topics import (
     TOPIC,
     distinctive_words,
@@ -87,7 +96,9 @@ def topics_structure(
     return ax
 
 
-def _groups(data: Container, mod: str | None, group: str | None, samples: pd.Index) -> dict[str, Ints]:
+def _groups(
+    data: Container, mod: str | None, group: str | None, samples: pd.Index
+) -> dict[str, Ints]:
     if group is None:
         return {"": np.arange(len(samples))}
     values = pd.Categorical(obs_column(data, mod, group).loc[samples]).remove_unused_categories()
@@ -138,12 +149,14 @@ def topics_spectrum(
         ranks = 1 + np.arange(len(values))
         fitted = counted(n_topics, "topic")
         ax.plot(ranks[:n_topics], values[:n_topics], "o", color=BLUE, markersize=5, label=fitted)
-        ax.plot(ranks[n_topics:], values[n_topics:], "o", color=GREY, markersize=4, label="Not used")
+        ax.plot(
+            ranks[n_topics:], values[n_topics:], "o", color=GREY, markersize=4, label="Not used"
+        )
         if "threshold" in run:
             ax.axhline(run["threshold"], color=RED, linestyle="--", label="Noise threshold")
         ax.set(xlabel="Component", ylabel="Eigenvalue ÷ sampling noise", yscale="log")
     ax.locator_params(axis="x", integer=True)
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower right" if "held_out" in run else "upper right")
     return ax
 
 
@@ -163,8 +176,7 @@ def topics_trace(
     for stage, colour in zip(dict.fromkeys(run["stage"]), PALETTE, strict=False):
         within = run["stage"] == stage
         ax.plot(steps[within], trace[within], "o", color=colour, markersize=4, label=stage)
-    ax.set_yscale("symlog", linthresh=10)
-    ax.set(xlabel="Step", ylabel="Log-likelihood below the highest", ylim=(2 * trace.min() - 1, 5))
+    ax.set(xlabel="Step", ylabel="Log-likelihood below the highest")
     ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False, loc="lower right")
     return ax

@@ -1,10 +1,9 @@
-"""Fit a topic model to a count table, and apply it to new samples."""
+"""Fit a topic model to a count table."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
-from scipy import sparse
 
 from omistat_containers.arrays import Floats, Ints
 from omistat_containers.counts import check_counts
@@ -17,26 +16,28 @@ from omistat_containers.errors import (
     listing,
     warn,
 )
-from omistat_containers.notes import get_note
 from omistat_containers.run_writer import write_run
-from omistat_containers.runs import FEATURE, SAMPLE, Run
-from omistat_containers.selection import Container, Mask, Selection, annotations, select
+from omistat_containers.runs import FEATURE
+from omistat_containers.selection import Container, Mask, Selection, select
 from omistat_methods.common.method import tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
 from omistat_methods.kmer_topics import general_topics
 from omistat_methods.kmer_topics.anchors import Spectrum, spectrum
 from omistat_methods.kmer_topics.genome_topics import fit_genomes, frequencies
-from omistat_methods.kmer_topics.results.topics import TOPIC, fitted_run, stored_vocabulary
-from omistat_methods.kmer_topics.topic_updates import fit_shares, unit_rows
-from omistat_methods.kmer_topics.vocabulary import Vocabulary, vocabulary_of
+from omistat_methods.kmer_topics.results.topics import TOPIC
+from omistat_methods.kmer_topics.tool.projection import project_topics
+from omistat_methods.kmer_topics.tool.topic_slots import (
+    sample_variables,
+    table_vocabulary,
+    topic_names,
+)
+from omistat_methods.kmer_topics.vocabulary import Vocabulary
 from omistat_methods.kmer_topics.word_table import WordTable
-from omistat_methods.kmer_topics.words import encode_words, kept_by_hash
 
 __all__ = ["project_topics", "topics"]
 
 Model = Literal["auto", "genomes", "general"]
 
-READS_COLUMN = "n_reads"
 _MOST_TOPICS = 500
 _WORKING_COPIES = 10  # of the words × topics matrix
 
@@ -122,8 +123,8 @@ def topics(
     selection = select(data, mod=mod, layer=layer, mask_obs=mask_obs, mask_var=mask_var)
     totals = check_counts(selection)
     counts = selection.matrix.csc().T
-    pooled, vocabulary = counts.sum(axis=1), _vocabulary(selection)
-    model = _choose_model(model, vocabulary, np.count_nonzero(pooled >= (min_count or 10)))
+    pooled, vocabulary = counts.sum(axis=1), table_vocabulary(selection)
+    model = _choose_model(model, vocabulary, int(np.sum(pooled >= (min_count or 10))))
     min_count = min_count or (10 if model == "genomes" else 1)
     words = np.flatnonzero(pooled >= min_count)
     if len(words) < 2:
@@ -145,7 +146,7 @@ def topics(
     shares = _placed(fit.shares[:, order], samples, len(totals))
     explained = fit.topics.any(axis=1) @ counts / totals
     sizes = None if fit.copies is None else fit.copies.sum(axis=0)[order]
-    variables = _sample_variables(selection, shares, totals, explained, sizes)
+    variables = sample_variables(selection, shares, totals, explained, sizes)
     variables["probability"] = (FEATURE, TOPIC), _placed(fit.topics[:, order], words, len(pooled))
     if fit.copies is not None:
         copies = _placed(fit.copies[:, order].astype(np.int32), words, len(pooled))
@@ -156,78 +157,6 @@ def topics(
     return write_run(
         selection, variables, method="topics", question=question, key=key_added, copy=copy
     )
-
-
-@tool
-def project_topics(
-    data: Container,
-    fitted: Container,
-    *,
-    key: str | None = None,
-    fitted_mod: str | None = None,
-    mod: str | None = None,
-    layer: str | None = None,
-    mask_obs: Mask = None,
-    mask_var: Mask = None,
-    key_added: str | None = None,
-    copy: bool = False,
-) -> Container | None:
-    """Find the shares of already fitted topics in new samples.
-
-    Features are matched by name, and one that the new table lacks counts as 0. Tables of k-mers
-    may differ in `scaled`: the words that both would keep are used.
-
-    Parameters
-    ----------
-    fitted
-        The object on which `tl.topics` was run.
-    key
-        The key of that run. Needed only to choose among several.
-    fitted_mod
-        The modality that holds that run.
-
-    Returns
-    -------
-    None, or the changed copy. The shares are in `obsm[key_added]`, by default `"topics"`, and
-    `get.topics_df`, `get.topic_counts` and `pl.topics_structure` read them.
-
-    Examples
-    --------
-    >>> import anndata, numpy as np, omistat as om
-    >>> rng = np.random.default_rng(0)
-    >>> mixtures = rng.dirichlet([0.3] * 3, 40) @ rng.dirichlet([0.1] * 100, 3)
-    >>> adata = anndata.AnnData(rng.multinomial(2000, mixtures))
-    >>> fitted = om.tl.topics(adata[:30], 3, copy=True)
-    >>> new = om.tl.project_topics(adata[30:], fitted, copy=True)
-    >>> om.get.topics_df(new).shape
-    (10, 3)
-    """
-    run = fitted_run(fitted, key, fitted_mod)
-    selection = select(data, mod=mod, layer=layer, mask_obs=mask_obs, mask_var=mask_var)
-    if selection.adata is run.adata and (key_added or "topics") == run.key and not copy:
-        raise InputError(f"This would replace the fitted run {run.key!r}. Pass another key_added.")
-    totals = check_counts(selection)
-    counts, comparable, probabilities = _matched_counts(selection, run)
-    matched = counts.sum(axis=0)
-    if not matched.any():
-        raise InputError(
-            f"The samples have none of the topics' features: {listing(selection.features, 3)} "
-            f"against {listing(run.features, 3)}. Prepare both tables in the same way."
-        )
-    shares = fit_shares(counts, probabilities)
-    sizes = run["n_words"] if "n_words" in run else None
-    explained = matched / np.maximum(comparable, 1)
-    variables = _sample_variables(selection, shares, totals, explained, sizes)
-    variables |= {"model": run["model"], "projected_from": run.key}
-    question = f"projection on {counted(shares.shape[1], 'fitted topic')}"
-    return write_run(
-        selection, variables, method="topics", question=question, key=key_added, copy=copy
-    )
-
-
-def _vocabulary(selection: Selection) -> Vocabulary | None:
-    notes = (get_note(selection.adata, name) for name in ("canonical", "scaled"))
-    return vocabulary_of(selection.features, *notes)
 
 
 def _choose_model(model: Model, vocabulary: Vocabulary | None, n_words: int) -> Model:
@@ -298,7 +227,7 @@ def _count_genomes(found: Spectrum) -> int:
 
 def _warn_of_poor_genomes(table: WordTable, shares: Floats, copies: Floats) -> None:
     order = np.argsort(-shares.mean(axis=0), kind="stable")
-    names = np.array(_topic_names(len(order)))
+    names = np.array(topic_names(len(order)))
     depths = (table.sample_totals @ shares / np.maximum(copies.sum(axis=0), 1))[order]
     if (shallow := depths < 1.5 * table.word_totals.min()).any():
         warn(
@@ -334,70 +263,6 @@ def _fit_general(
     details["start_log_likelihood"] = "start", tried.starts
     details["spectrum"] = "component", tried.spectrum
     return _Fit(fit.shares, fit.topics, None, details)
-
-
-def _matched_counts(selection: Selection, run: Run) -> tuple[sparse.csr_array, Floats, Floats]:
-    """On the topics' features that the new table could hold: its counts, and the topics.
-
-    In between: each sample's total over the features that the fitted table could have held.
-    """
-    probabilities = run["probability"]
-    used = np.flatnonzero(probabilities.sum(axis=1) > 0)
-    names, counts = run.adata.var_names[used], selection.matrix.csc().T
-    places = names.get_indexer(selection.features)
-    visible = ~names.isin(selection.adata.var_names.delete(selection.matrix.columns))
-    comparable = np.ones(len(places), bool)
-    old, new = stored_vocabulary(run), _vocabulary(selection)
-    if old and new:
-        if (old.k, old.canonical) != (new.k, new.canonical):
-            raise InputError(
-                f"The topics have k={old.k}, canonical={old.canonical}, but the new table has "
-                f"k={new.k}, canonical={new.canonical}. Count it again with the same settings."
-            )
-        visible &= kept_by_hash(encode_words(names), new.scaled)
-        if old.scaled > new.scaled:
-            comparable = kept_by_hash(encode_words(selection.features), old.scaled)
-    found = np.flatnonzero(places >= 0)
-    placing = sparse.csr_array(
-        (np.ones(len(found)), (places[found], found)), shape=(len(used), len(places))
-    )
-    return (placing @ counts)[visible], comparable @ counts, probabilities[used[visible]]
-
-
-def _sample_variables(
-    selection: Selection, shares: Floats, totals: Floats, explained: Floats, sizes: Floats | None
-) -> dict[str, Any]:
-    """What fitted and projected runs both store. `sizes` are genomes' numbers of words."""
-    if (lost := explained == 0).any():
-        warn(
-            f"No shares for {counted(int(lost.sum()), 'sample')} with none of the topics' "
-            f"features: {listing(selection.samples[lost])}."
-        )
-    if (poor := ~lost & (explained < 0.5)).any():
-        warn(
-            f"The topics' features hold under half the counts of {listing(selection.samples[poor])}"
-            ". The shares describe that part only."
-        )
-    shares = np.where(lost[:, None], np.nan, shares)
-    obs = annotations(selection.adata.obs)
-    if get_note(selection.adata, "k") is not None and READS_COLUMN in obs:
-        totals = obs[READS_COLUMN].to_numpy(float)[selection.matrix.rows]
-    # No variable is by sample alone, since a table of those would take the shares' slot.
-    variables = {
-        "share": ((SAMPLE, TOPIC), shares),
-        "coverage": ((SAMPLE, "measure"), np.column_stack([totals, explained])),
-        "measure": ("measure", ["reads", "explained"]),
-        TOPIC: (TOPIC, _topic_names(shares.shape[1])),
-        "n_topics": shares.shape[1],
-    }
-    if sizes is not None:
-        variables["cell_share"] = (SAMPLE, TOPIC), unit_rows(shares / np.maximum(sizes, 1))
-        variables["n_words"] = TOPIC, sizes
-    return variables
-
-
-def _topic_names(n_topics: int) -> list[str]:
-    return [f"topic_{number + 1}" for number in range(n_topics)]
 
 
 def _placed(values: Any, rows: Ints, n_rows: int) -> Any:
