@@ -1,1 +1,1 @@
-"""The famt method."""
+"""FAMT: multiple testing under hidden factors."""

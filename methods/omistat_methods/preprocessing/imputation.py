@@ -1,3 +1,143 @@
-"""Public names of this module."""
+"""Fill a matrix's gaps from the nearest features (Troyanskaya et al. 2001)."""
 
-__all__: list[str] = []
+import numpy as np
+
+from omistat_containers.arrays import Array, Bools, Floats, Ints
+from omistat_containers.counts import refuse_cells
+from omistat_containers.errors import InputError, check_number, counted, listing, warn
+from omistat_containers.selection import Container, editable, select
+from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.tasks import AnyExecutor, Runner, spans
+
+__all__ = ["impute_knn"]
+
+_TARGETS_PER_TASK, _DONORS_PER_TILE = 256, 4096
+
+
+@shared_parameters
+def impute_knn(
+    data: Container,
+    *,
+    k: int = 10,
+    max_feature_missing: float = 0.5,
+    max_sample_missing: float = 0.8,
+    mod: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+    n_jobs: int | None = None,
+    executor: AnyExecutor = None,
+) -> Container | None:
+    """Fill each missing value (NaN) with the mean, in that sample, of the nearest features.
+
+    The distance between two features is their mean squared difference over the samples that have
+    both, and the search is exact. Use logs. It suits values that are missing at random, not those
+    below a detection limit.
+
+    Parameters
+    ----------
+    k
+        The number of neighbours. If none has a value in a sample, the sample's mean is used.
+    max_feature_missing
+        A feature with a larger share missing is no neighbour, and gets the samples' means.
+    max_sample_missing
+        A sample with a larger share missing is an error.
+
+    Returns
+    -------
+    `None`, or a copy with `copy=True`. Replaces `X`, or the layer, with the complete matrix.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np, omistat as om
+    >>> adata = anndata.AnnData(np.array([[1, 1.1, 9], [2, 2.1, 9], [np.nan, 3.1, 9]]))
+    >>> om.pp.impute_knn(adata, k=1)
+    >>> float(adata.X[2, 0])
+    3.1
+    """
+    check_number("k", k, 1, 1000, whole=True)
+    check_number("max_feature_missing", max_feature_missing, 0, 1)
+    check_number("max_sample_missing", max_sample_missing, 0, 1)
+    runner = Runner(n_jobs, executor)
+    selection = select(data, mod=mod, layer=layer)
+    if selection.adata.isbacked and not copy:
+        raise InputError("A backed object cannot be imputed in place. Pass copy=True.")
+    refuse_cells(
+        selection,
+        lambda x: np.abs(x) > 1e100,
+        fault="Values cannot be infinite or astronomically large",
+        remedy="Set the value to NaN to have it imputed.",
+    )
+    values = np.array(selection.matrix.dense(), order="C")
+    gaps = np.isnan(values)
+    if (sparse := (gaps.mean(axis=1) > max_sample_missing) | gaps.all(axis=1)).any():
+        raise InputError(
+            f"Found {counted(int(sparse.sum()), 'sample')} with too many missing values: "
+            f"{listing(selection.samples[sparse])}. Leave them out, or raise max_sample_missing."
+        )
+    usable = (gaps.mean(axis=0) <= max_feature_missing) & ~gaps.all(axis=0)
+    if not usable.all():
+        warn(
+            f"Filled {counted(int(np.sum(~usable)), 'feature')} with the samples' means, for "
+            f"having too many missing values: {listing(selection.features[~usable])}. "
+            "Consider leaving them out."
+        )
+    _fill(values, gaps, usable, k, runner)
+    data, adata = editable(data, selection.mod, copy=copy)
+    if adata.is_view:
+        adata.uns = dict(adata.uns)  # detaches it, or the values would be written to its parent
+    if gaps.any() and layer is None:
+        adata.X = values
+    elif gaps.any():
+        adata.layers[layer] = values
+    return data if copy else None
+
+
+def _fill(values: Floats, gaps: Bools, usable: Bools, k: int, runner: Runner) -> None:
+    means = np.mean(values, axis=1, where=~gaps)
+    donors, seen = np.flatnonzero(usable), np.ascontiguousarray(~gaps.T[usable])
+    # A shift of each sample changes no distance, and keeps the expanded squares accurate.
+    centred = np.ascontiguousarray(np.where(seen, values.T[usable] - means, 0))
+    np.copyto(values, means[:, None], where=gaps)
+    targets = np.flatnonzero(~seen.all(axis=1))
+    tasks = [targets[part] for part in spans(len(targets), _TARGETS_PER_TASK)]
+    for features, samples, shifts in runner.stream(
+        _neighbour_means, tasks, centred, seen, k, label="Imputing"
+    ):
+        values[samples, donors[features]] += shifts
+
+
+def _neighbour_means(targets: Ints, centred: Floats, seen: Bools, k: int) -> tuple[Array, ...]:
+    """The features and samples of the targets' gaps, and their neighbours' mean there, or 0."""
+    neighbours, distances = _nearest(targets, centred, seen, k)
+    rows, samples = np.nonzero(~seen[targets])
+    totals, counts = np.zeros(len(rows)), np.zeros(len(rows))
+    for neighbour, reachable in zip(neighbours.T, np.isfinite(distances).T, strict=True):
+        cells = neighbour[rows], samples
+        totals += centred[cells] * reachable[rows]
+        counts += seen[cells] & reachable[rows]
+    return targets[rows], samples, totals / np.maximum(counts, 1)
+
+
+def _nearest(targets: Ints, centred: Floats, seen: Bools, k: int) -> tuple[Ints, Floats]:
+    """Targets × k neighbours and distances, which are infinite for those sharing no sample."""
+    own, own_seen = centred[targets], seen[targets].astype(np.float32)
+    terms = np.hstack([own**2, -2 * own, own_seen])
+    candidates, distances = [], []
+    for tile in spans(len(centred), _DONORS_PER_TILE):
+        other, other_seen = centred[tile], seen[tile].astype(np.float32)
+        squares = terms @ np.hstack([other_seen, other, other**2]).T
+        shared = own_seen @ other_seen.T
+        selves = np.flatnonzero((targets >= tile.start) & (targets < tile.stop))
+        shared[selves, targets[selves] - tile.start] = 0
+        squares[shared == 0] = np.inf
+        squares /= shared
+        best, smallest = _smallest(squares, k)
+        candidates.append(best + tile.start)
+        distances.append(smallest)
+    best, smallest = _smallest(np.hstack(distances), k)
+    return np.take_along_axis(np.hstack(candidates), best, axis=1), smallest
+
+
+def _smallest(values: Floats, k: int) -> tuple[Ints, Floats]:
+    positions = np.argpartition(values, min(k, values.shape[1]) - 1, axis=1)[:, :k].copy()
+    return positions, np.take_along_axis(values, positions, axis=1)

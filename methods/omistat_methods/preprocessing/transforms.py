@@ -1,3 +1,120 @@
-"""Public names of this module."""
+"""Log transforms that make counts fit for methods that assume roughly normal values."""
 
-__all__: list[str] = []
+from dataclasses import replace
+
+import numpy as np
+
+from omistat_containers.counts import COUNTS_LAYER, library_sizes, refuse_cells, replace_values
+from omistat_containers.errors import InputError, check_number, counted, listing
+from omistat_containers.notes import get_note
+from omistat_containers.selection import Container, as_columns, select
+from omistat_methods.common.docstrings import shared_parameters
+
+__all__ = ["clr", "log_cpm"]
+
+_PSEUDOCOUNT = 0.5
+
+
+@shared_parameters
+def log_cpm(
+    data: Container,
+    *,
+    prior_count: float = 2.0,
+    library_size: str | None = None,
+    mod: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+) -> Container | None:
+    """Turn read counts into log₂ counts per million, as edgeR's `cpm(log=TRUE)` does.
+
+    The prior count is scaled to each sample's depth, so a zero has the same value in all samples.
+
+    Parameters
+    ----------
+    prior_count
+        The count added in a sample of average depth.
+    library_size
+        A metadata column of read depths. By default each sample's total before any filter.
+
+    Returns
+    -------
+    `None`, or a copy with `copy=True`. Sets `X`, and keeps the old `X` in `layers["counts"]`.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np, omistat as om
+    >>> adata = anndata.AnnData(np.array([[0, 100, 900], [0, 400, 1600]]))
+    >>> om.pp.log_cpm(adata)
+    >>> adata.X.round(1)
+    array([[10.4, 16.6, 19.8],
+           [10.4, 17.6, 19.6]])
+    """
+    check_number("prior_count", prior_count, 0, exclusive=True)
+    selection = select(data, mod=mod, layer=layer, columns=as_columns(library_size))
+    depths = library_sizes(selection, library_size)
+    prior = prior_count / depths.mean()
+    values = selection.matrix.dense() / depths[:, None]
+    values += prior
+    values *= 1e6 / (1 + 2 * prior)
+    return replace_values(selection, np.log2(values, out=values), units="log2 CPM", copy=copy)
+
+
+@shared_parameters
+def clr(
+    data: Container,
+    *,
+    pseudocount: float | None = None,
+    mod: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+) -> Container | None:
+    """Turn counts or proportions into centred log ratios: natural logs less each sample's mean.
+
+    Parameters
+    ----------
+    pseudocount
+        Added to every value. By default 0.5 for counts that include zeros, and otherwise 0.
+        Proportions with zeros need a value, or `om.pp.replace_zeros` first.
+
+    Returns
+    -------
+    `None`, or a copy with `copy=True`. Sets `X`, and keeps the old `X` in `layers["counts"]`.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np, omistat as om
+    >>> adata = anndata.AnnData(np.array([[1, 10, 100], [5, 5, 5]]))
+    >>> om.pp.clr(adata)
+    >>> adata.X[0, [0, 2]].round(2)
+    array([-2.3,  2.3])
+    """
+    check_number("pseudocount", 0 if pseudocount is None else pseudocount, 0)
+    selection = select(data, mod=mod, layer=layer)
+    refuse_cells(
+        selection,
+        lambda x: ~(np.isfinite(x) & (x >= 0)),
+        fault="Log ratios need values that are not negative, infinite or missing",
+        remedy="Start from the counts or proportions.",
+    )
+    values = selection.matrix.dense()
+    if (empty := ~values.any(axis=1)).any():
+        raise InputError(
+            f"Found {counted(empty.sum(), 'empty sample')}: {listing(selection.samples[empty])}. "
+            "Leave empty samples out with om.pp.filter_samples."
+        )
+    if pseudocount is None and not values.all() and (values == np.rint(values)).all():
+        pseudocount = _PSEUDOCOUNT
+    if not pseudocount:
+        refuse_cells(
+            selection,
+            lambda x: x == 0,
+            fault="Zero has no logarithm",
+            remedy="Start from the counts, or pass a pseudocount below the smallest value.",
+        )
+    logs = np.add(values, pseudocount or 0)
+    np.log(logs, out=logs)
+    logs -= logs.mean(axis=1, keepdims=True)
+    closed = layer is None and get_note(selection.adata, "units") == "proportions"
+    if closed and COUNTS_LAYER in selection.adata.layers:
+        selection = replace(selection, layer=COUNTS_LAYER)  # replace_zeros has kept the counts
+    return replace_values(selection, logs, units="centred log ratios", copy=copy)

@@ -1,0 +1,97 @@
+"""Pictures of the p-values, with and without the factors."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from omistat_containers.errors import check_number
+from omistat_containers.selection import Container
+from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.drawing import BLUE, DARK_GREY, GREEN, GREY, RED, axes, wrapped
+from omistat_methods.famt.results import features as tables
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@shared_parameters
+def famt_comparison(
+    data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Factor-adjusted against raw p-values, coloured by the tests that find each feature."""
+    run = tables.famt_run(data, key, mod)
+    tests = "raw", "factor_adjusted"
+    x, y = (-np.log10(np.maximum(run[f"pvalue_{test}"], 1e-300)) for test in tests)
+    raw, adjusted = (run[f"qvalue_{test}"] <= run.params["fdr"] for test in tests)
+    ax = axes(ax, (5.6, 5.2))
+    for name, shown, colour in [
+        ("neither", ~raw & ~adjusted & ~np.isnan(x), GREY),
+        ("raw only", raw & ~adjusted, RED),
+        ("adjusted only", adjusted & ~raw, BLUE),
+        ("both", raw & adjusted, GREEN),
+    ]:
+        label = f"{name} ({shown.sum():,})"
+        ax.plot(x[shown], y[shown], ".", ms=4, color=colour, label=label, rasterized=True)
+    ax.axline((0, 0), slope=1, color=DARK_GREY, lw=0.8)
+    ax.legend(title=f"Significant at FDR {run.params['fdr']:g}", loc="upper left", markerscale=2)
+    ax.set(xlabel="raw −log₁₀ p", ylabel="factor-adjusted −log₁₀ p")
+    ax.set_title(wrapped(run.question, 52))
+    return ax
+
+
+@shared_parameters
+def famt_rejections(
+    data: Container,
+    *,
+    max_fdr: float = 0.25,
+    key: str | None = None,
+    mod: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The number of significant features against the q-value cut-off, raw and adjusted.
+
+    Parameters
+    ----------
+    max_fdr
+        The largest cut-off shown.
+    """
+    check_number("max_fdr", max_fdr, 1e-6, 1)
+    run = tables.famt_run(data, key, mod)
+    levels = np.linspace(0, max_fdr, 501)
+    counts = tables.rejection_counts(run, levels)
+    curves = [("raw", "raw", RED), ("factor_adjusted", "factor-adjusted", BLUE)]
+    if run["reported_test"] == "both":
+        curves.append(("reported", "both (reported)", GREEN))
+    ax = axes(ax)
+    for column, label, colour in curves:
+        ax.step(levels, counts[column], where="post", color=colour, label=label)
+    ax.axvline(run.params["fdr"], color=DARK_GREY, lw=0.8, ls=":")
+    ax.locator_params(axis="y", integer=True)
+    ax.legend(frameon=False)
+    ax.set(xlabel="q-value cut-off", ylabel="significant features", title=wrapped(run.question))
+    return ax
+
+
+@shared_parameters
+def famt_pi0(
+    data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """How the share of null features was estimated.
+
+    Shows π₀(λ) and its spline or, after `pi0_method="density"`, the p-values' fitted density.
+    """
+    run = tables.famt_run(data, key, mod)
+    ax = axes(ax)
+    if "pvalue_density" in run:
+        pvalues = run["pvalue"][run["status"] == "ok"]
+        ax.hist(pvalues, bins=20, range=(0, 1), density=True, color=GREY)
+        ax.set(xlabel="p-value", ylabel="density", ylim=(0, 1.3 * ax.get_ylim()[1]))
+        ax.plot(run["pvalue_grid"], run["pvalue_density"], color=BLUE, label="convex density")
+    else:
+        ax.plot(run["cutoff"], run["pi0_at_cutoff"], "o", color=DARK_GREY)
+        ax.plot(run["cutoff"], run["pi0_spline"], color=BLUE, label="smoothing spline")
+        ax.set(xlabel="cut-off λ", ylabel="π₀(λ)")
+    ax.axhline(run["pi0"], color=RED, ls="--", label=f"π₀ = {run['pi0']:.3f}")
+    ax.legend(frameon=False)
+    ax.set_title(wrapped(run.question))
+    return ax

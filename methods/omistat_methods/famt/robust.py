@@ -1,0 +1,124 @@
+"""The calibrated procedure: factors from the residuals alone, and a test that pays for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from omistat_containers.arrays import Bools, Floats
+from omistat_containers.errors import InputError
+from omistat_methods.famt.blocks import Table
+from omistat_methods.famt.factor_values import factor_values, undo_attenuation
+from omistat_methods.famt.factors import FactorFit
+from omistat_methods.famt.linear_model import LinearModel, Projection, Test, f_test, squares
+from omistat_methods.famt.moderation import moderate
+from omistat_methods.famt.overfit import overfit_factor
+from omistat_methods.famt.spectrum import Residuals, decompose
+
+_ASSOCIATION_LEVEL, _FEWEST_NULLS = 0.01, 0.7
+_CONTROLS_PER_FACTOR = 5
+
+
+@dataclass(frozen=True)
+class RobustFit(FactorFit):
+    """The fit, with the evidence on whether its factors overlap the tested variable."""
+
+    eigenvalues: Floats
+    threshold: float
+    prior_df: float
+    overfit: float
+    association_pvalue: float
+    agree: Bools
+    """Whether a feature's raw and adjusted effects point the same way."""
+
+    @property
+    def adjusted_pi0(self) -> float:
+        """A rough share of null features by the adjusted test."""
+        return min(1.0, 2 * float(np.mean(self.adjusted.pvalue > 0.5)))
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether the data leave it open if the factors are confounders or part of the effect."""
+        overlaps = self.association_pvalue < _ASSOCIATION_LEVEL or self.adjusted_pi0 < _FEWEST_NULLS
+        return self.n_factors > 0 and overlaps
+
+
+def fit_robust(
+    table: Table, model: LinearModel, fit: Projection, n_factors: int | None, controls: Bools | None
+) -> RobustFit:
+    """Test with and without factors, whose number is chosen unless given."""
+    (n, m), df, d = table.shape, model.residual_df, model.n_tested
+    scale = np.sqrt(fit.rss / df)
+    variance, prior_df = moderate(scale**2, df)
+    raw = f_test(model, fit.tested, variance, df + prior_df)
+    residuals = Residuals(table, model, np.zeros(m, bool))
+    spectrum = decompose(residuals)
+    eigenvalues = spectrum.values[:df]
+    threshold = 1.05 * (1 + np.sqrt(m / df)) ** 2
+    most = max(0, min(df - 2, m // 2, spectrum.rank - 2))
+    if n_factors is None:
+        n_factors = min(int(np.sum(eigenvalues > threshold)), df // 2, most)
+    elif n_factors > most:
+        raise InputError(f"These data can support at most n_factors={most}, not {n_factors}.")
+    q = n_factors
+    if q == 0:
+        no_factors = np.empty((n, 0)), np.empty((0, m)), variance / scale**2, scale
+        agree = np.ones(m, bool)
+        return RobustFit(raw, raw, *no_factors, eigenvalues, threshold, prior_df, 1, 1, agree)
+
+    axes = spectrum.axes(q)
+    loadings = residuals.inner_products(axes)
+    signs = np.copysign(1, np.einsum("kj,kj,kj->k", loadings, loadings, loadings))
+    axes, length = axes * signs, np.sqrt(fit.rss)
+    loadings *= signs[:, None]
+    noise = fit.rss * np.maximum(1 - squares(loadings), 1e-12) / (df - q)
+    variance, prior_df = moderate(noise, df - q)
+
+    used = slice(None) if controls is None else _enough(controls, q)
+    weights = 1 / np.sqrt(variance[used])
+    predictors = loadings[:, used] * (length[used] * weights)
+    values = factor_values(fit.tested[:, used] * weights, predictors)
+    values = undo_attenuation(values, predictors, float(noise[used] @ weights**2))
+
+    overfit = overfit_factor(eigenvalues, df, q)
+    spread = np.eye(d) + values @ values.T
+    remainder = fit.tested - np.dot(values, loadings) * length
+    association = (df - (q - d + 1) / 2) * np.linalg.slogdet(spread)[1]
+    return RobustFit(
+        raw,
+        f_test(model, remainder, overfit * variance, df - q + prior_df, spread),
+        (model.tested @ values + axes) * np.sqrt(df),
+        loadings,
+        variance / scale**2,
+        scale,
+        eigenvalues,
+        threshold,
+        prior_df,
+        overfit,
+        scipy.special.chdtrc(d * q, association),
+        np.einsum("ij,ij->j", remainder, fit.tested) > 0,
+    )
+
+
+def cautious_test(fit: RobustFit) -> tuple[Test, tuple[Floats, Floats]]:
+    """The weaker of the two tests, and limits that cover both: valid whichever is right."""
+    raw, adjusted = fit.raw, fit.adjusted
+    weaker = raw.pvalue > adjusted.pvalue
+    test = Test(
+        np.where(weaker, raw.statistic, adjusted.statistic) * fit.agree,
+        np.where(fit.agree, np.maximum(raw.pvalue, adjusted.pvalue), 1),
+        np.where(weaker[:, None], raw.effect, adjusted.effect),
+        np.where(weaker[:, None], raw.margin, adjusted.margin),
+    )
+    lower = np.minimum(raw.effect - raw.margin, adjusted.effect - adjusted.margin)
+    upper = np.maximum(raw.effect + raw.margin, adjusted.effect + adjusted.margin)
+    return test, (lower, upper)
+
+
+def _enough(controls: Bools, n_factors: int) -> Bools:
+    if controls.sum() < (needed := _CONTROLS_PER_FACTOR * n_factors):
+        raise InputError(
+            f"control_genes names {controls.sum()} testable features, but {n_factors} factors "
+            f"need at least {needed}. Give more (200 do well), or lower n_factors."
+        )
+    return controls
