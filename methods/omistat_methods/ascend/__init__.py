@@ -1,1 +1,1 @@
-"""The ascend method."""
+"""ASCEND: which foreground features are causal ancestors of which, given a background tier."""

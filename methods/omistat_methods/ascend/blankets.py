@@ -1,0 +1,165 @@
+"""Markov blankets by IAMB: add the strongest candidate while it is significant, then shrink."""
+
+import math
+
+import numpy as np
+
+from omistat_containers.arrays import Floats, Ints
+from omistat_methods.ascend.partial import (
+    NO_VARIANCE,
+    Variables,
+    complete_rows,
+    correlations_with,
+    dot,
+    precision,
+    z_statistic,
+)
+from omistat_methods.common.kernels import kernel
+
+_TIE = 1 + 1e-11
+
+
+def find_blankets(
+    searches: list[tuple[int, Ints]], variables: Variables, critical: float, tied_from: float
+) -> tuple[list[Ints], Ints]:
+    """The blanket of each target within its pool, and the tests made by size of their condition.
+
+    Statistics above `tied_from` count as equal.
+    """
+    n_samples = variables.values.shape[1]
+    most = max(1, (n_samples - variables.n_covariates - 4) // 3)
+    tests = np.zeros(most + 1, np.int64)
+    blankets = []
+    for target, pool in searches:
+        limit = min(most, len(pool))
+        if variables.testwise:
+            grown = _grow_testwise(variables, target, pool, limit, critical, tests)
+        else:
+            grown = _grow(variables, target, pool, limit, critical, tied_from, tests)
+        blankets.append(_shrink(variables, grown, critical, tests))
+    return blankets, tests
+
+
+@kernel
+def _grow(
+    variables: Variables,
+    target: int,
+    pool: Ints,
+    limit: int,
+    critical: float,
+    tied_from: float,
+    tests: Ints,
+) -> Ints:
+    """The target and then its members. An LDLᵀ factor keeps the candidates' residual moments."""
+    members = np.empty(limit + 1, np.int64)
+    members[0] = target
+    factor, pivots = np.empty((limit, len(pool))), np.empty(limit)
+    variance, covariance, target_variance = np.empty(len(pool)), np.empty(len(pool)), 1.0
+    for w in range(len(pool)):
+        variance[w] = 1.0
+    correlations_with(variables, target, pool, covariance)
+    for size in range(limit):
+        tests[size] += len(pool) - size
+        freedom = variables.values.shape[1] - variables.n_covariates - size - 3
+        ceiling = math.tanh(tied_from / math.sqrt(freedom)) ** 2
+        best, strongest = -1, 0.0
+        for w in range(len(pool)):
+            if abs(variance[w]) > NO_VARIANCE:
+                strength = min(covariance[w] ** 2 / (variance[w] * target_variance), ceiling)
+                if strength > strongest * _TIE:
+                    best, strongest = w, strength
+        z = z_statistic(covariance[best], variance[best], target_variance, freedom)
+        if best < 0 or abs(target_variance) <= NO_VARIANCE or not z >= critical:
+            return members[: size + 1]
+        members[size + 1] = pool[best]
+        row = factor[size]
+        correlations_with(variables, pool[best], pool, row)
+        for earlier in range(size):
+            weight = factor[earlier, best] / pivots[earlier]
+            for w in range(len(pool)):
+                row[w] -= weight * factor[earlier, w]
+        pivots[size] = variance[best]
+        slope = covariance[best] / pivots[size]
+        target_variance -= slope * covariance[best]
+        for w in range(len(pool)):
+            variance[w] -= row[w] ** 2 / pivots[size]
+            covariance[w] -= slope * row[w]
+        variance[best] = 0.0
+    return members
+
+
+@kernel
+def _grow_testwise(
+    variables: Variables, target: int, pool: Ints, limit: int, critical: float, tests: Ints
+) -> Ints:
+    """As `_grow`, with each candidate tested on the samples that have it and all the members."""
+    members = np.empty(limit + 1, np.int64)
+    members[0] = target
+    used = np.zeros(len(pool), np.bool_)
+    for size in range(limit):
+        tests[size] += len(pool) - size
+        rows = complete_rows(variables, members[: size + 1])
+        moments = np.empty((len(rows), len(rows)))
+        for a in range(len(rows)):
+            for b in range(a + 1):
+                moments[a, b] = dot(rows[a], rows[b])
+        best, strongest = -1, 0.0
+        for w in range(len(pool)):
+            if not used[w]:
+                z = _candidate_z(variables, pool[w], rows, moments)
+                if z > strongest * _TIE:
+                    best, strongest = w, z
+        if strongest < critical:
+            return members[: size + 1]
+        members[size + 1], used[best] = pool[best], True
+    return members
+
+
+@kernel(reorder_sums=True)
+def _candidate_z(variables: Variables, candidate: int, rows: Floats, moments: Floats) -> float:
+    """Test a candidate against the first of `rows`, given the others, the last being ones."""
+    values, present, size = variables.values[candidate], variables.present[candidate], len(rows)
+    complete = rows[size - 1]
+    block = np.empty((size + 1, size + 1))  # lower triangle: the candidate, then the rows
+    squares = 0.0
+    for sample in range(len(values)):
+        squares += complete[sample] * values[sample] ** 2
+    block[0, 0] = squares
+    for a in range(size):
+        block[a + 1, 0] = dot(rows[a], values)
+        for b in range(a + 1):
+            block[a + 1, b + 1] = moments[a, b]
+    if variables.has_gaps[candidate]:
+        for sample in range(len(values)):
+            if not present[sample] and complete[sample]:
+                for a in range(size):
+                    for b in range(a + 1):
+                        block[a + 1, b + 1] -= rows[a, sample] * rows[b, sample]
+    freedom = int(block[size, size]) - variables.n_covariates - size - 1
+    for k in range(size, 1, -1):
+        if block[k, k] > NO_VARIANCE:
+            for a in range(k):
+                weight = block[k, a] / block[k, k]
+                for b in range(a + 1):
+                    block[a, b] -= weight * block[k, b]
+    if min(block[0, 0], block[1, 1]) <= NO_VARIANCE:
+        return math.nan
+    return z_statistic(block[1, 0], block[0, 0], block[1, 1], freedom)
+
+
+@kernel
+def _shrink(variables: Variables, members: Ints, critical: float, tests: Ints) -> Ints:
+    """Drop the first member that the rest make redundant, until none is. The target leads."""
+    w = 0
+    while w < len(members):
+        inverse, freedom = precision(variables, members)
+        w = 1
+        while w < len(members):
+            tests[len(members) - 2] += 1
+            if z_statistic(inverse[0, w], inverse[0, 0], inverse[w, w], freedom) < critical:
+                for later in range(w + 1, len(members)):
+                    members[later - 1] = members[later]
+                members, w = members[: len(members) - 1], 0
+                break
+            w += 1
+    return members[1:]

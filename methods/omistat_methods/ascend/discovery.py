@@ -1,0 +1,94 @@
+"""From the two tiers' values to verdicts, their evidence and their stability."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from omistat_containers.arrays import Bools, Floats, Ints
+from omistat_containers.matrix import Matrix
+from omistat_methods.ascend.columns import Centred, Transform, centre
+from omistat_methods.ascend.options import Options
+from omistat_methods.ascend.partial import Variables, p_values, precision, z_statistic
+from omistat_methods.ascend.prescreen import read_pools
+from omistat_methods.ascend.search import Search
+from omistat_methods.common.tasks import Runner
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a search needs, once the background has been screened."""
+
+    candidates: Matrix
+    foreground: Matrix
+    n_hypotheses: int
+    transform: Transform
+    options: Options
+
+
+@dataclass(frozen=True)
+class Parents:
+    """The members of every final blanket, each given the other members."""
+
+    child: Ints
+    parent: Ints
+    correlation: Floats
+    pvalue: Floats
+
+
+def discover(problem: Problem, foreground: Centred, runner: Runner) -> tuple[Search, Variables]:
+    """Run the search; `foreground` is the problem's, centred."""
+    n_hypotheses, options = problem.n_hypotheses, problem.options
+    variables, pools = read_pools(
+        problem.candidates, foreground, n_hypotheses, problem.transform, options
+    )
+    search = Search(variables, pools, n_hypotheses, options, runner)
+    search.run()
+    return search, variables
+
+
+def parents(variables: Variables, blankets: list[Ints]) -> Parents:
+    """The partial correlation of each foreground feature with each member of its blanket."""
+    correlations, z = [], []
+    for child, blanket in enumerate(blankets):
+        k, freedom = precision(variables, np.append(child, blanket))
+        correlations.append(-k[0, 1:] / np.sqrt(np.abs(k[0, 0] * k.diagonal()[1:])))
+        z += [z_statistic(k[0, w], k[0, 0], k[w, w], freedom) for w in range(1, len(k))]
+    children = np.repeat(np.arange(len(blankets)), [len(blanket) for blanket in blankets])
+    return Parents(
+        children, np.concatenate(blankets), np.concatenate(correlations), p_values(np.array(z))
+    )
+
+
+def stability(problem: Problem, seeds: list[np.random.SeedSequence], runner: Runner) -> Floats:
+    """[a, b]: the share of resamples that claim a → b."""
+    in_memory = replace(
+        problem, candidates=_loaded(problem.candidates), foreground=_loaded(problem.foreground)
+    )
+    counts = np.zeros((problem.foreground.shape[1],) * 2)
+    for claims in runner.stream(_resampled_claims, seeds, in_memory, label="ASCEND bootstrap"):
+        counts += claims
+    return counts / len(seeds)
+
+
+def _loaded(matrix: Matrix) -> Matrix:
+    """Only the chosen values, so that workers are sent no file and no other feature."""
+    return Matrix.whole(
+        matrix.stored() if matrix.shape[1] else np.empty(matrix.shape), matrix.missing_value
+    )
+
+
+def _resampled_claims(seed: np.random.SeedSequence, problem: Problem) -> Bools:
+    n_samples = problem.foreground.shape[0]
+    rows = np.sort(np.random.default_rng(seed).integers(n_samples, size=n_samples))
+    transform = problem.transform
+    if transform.basis is not None:
+        vectors, lengths, _ = np.linalg.svd(transform.basis[rows], full_matrices=False)
+        transform = replace(transform, basis=vectors[:, lengths > 1e-8])
+    resample = replace(
+        problem,
+        candidates=replace(problem.candidates, rows=rows),
+        foreground=replace(problem.foreground, rows=rows),
+        transform=transform,
+    )
+    search, _ = discover(resample, centre(resample.foreground, transform), Runner(n_jobs=1))
+    return search.verdicts.ancestral > 0

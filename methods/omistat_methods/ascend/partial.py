@@ -1,0 +1,172 @@
+"""Partial correlations among the variables of a search, and Fisher's test of them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from omistat_containers.arrays import Bools, Floats, Ints
+from omistat_methods.ascend.columns import MAX_CORRELATION, Centred, correlate
+from omistat_methods.common.kernels import kernel
+
+UNDERFLOW_Z = 37.5193
+"""From here on R's normal tail, and so the published p-value, is exactly 0."""
+NO_VARIANCE = 1e-10
+
+_MOST_TABULATED = 3000
+_SINGULAR_PIVOT = 1e-13
+_RIDGE = 1e-8
+
+
+class Variables(NamedTuple):
+    """The foreground features, followed by background features."""
+
+    values: Floats
+    """Variables × samples, centred, of unit length, and 0 in the gaps."""
+    present: Bools
+    has_gaps: Bools
+    table: Floats
+    """Pairwise-complete correlations; empty if there are too many variables."""
+    n_covariates: int
+    testwise: bool
+    """Whether a test uses only the samples that have all its variables."""
+
+
+def gather(values: Floats, present: Bools, n_covariates: int, *, testwise: bool) -> Variables:
+    """Bundle the variables, with a table of their correlations if that is small."""
+    has_gaps = np.asarray(~present.all(axis=1))
+    table = np.empty((0, 0))
+    if len(values) <= _MOST_TABULATED:
+        pairwise = has_gaps.any() and not testwise
+        columns = Centred(values.T, np.ones(len(values)), present.T if pairwise else None)
+        table = correlate(columns, columns)[0]
+    testwise = testwise and bool(has_gaps.any())
+    return Variables(values, present, has_gaps, table, n_covariates, testwise)
+
+
+def p_values(z: Floats) -> Floats:
+    """Two-sided p-values of absolute statistics."""
+    return np.where(z >= UNDERFLOW_Z, 0, 2 * scipy.special.ndtr(-z))
+
+
+def critical_z(alpha: float) -> float:
+    """The statistic from which a p-value is at most `alpha`."""
+    return -float(scipy.special.ndtri(alpha / 2))
+
+
+@kernel
+def z_statistic(cross: float, first: float, second: float, freedom: int) -> float:
+    """Fisher's |z| from a 2 × 2 block of a covariance or precision matrix; NaN if undefined."""
+    if freedom < 1 or not first * second > 0:
+        return math.nan
+    rho = min(abs(cross) / math.sqrt(first * second), MAX_CORRELATION)
+    return math.sqrt(freedom) * math.atanh(rho)
+
+
+@kernel(reorder_sums=True)
+def dot(first: Floats, second: Floats) -> float:
+    """The inner product."""
+    total = 0.0
+    for sample in range(len(first)):
+        total += first[sample] * second[sample]
+    return total
+
+
+@kernel
+def complete_rows(variables: Variables, members: Ints) -> Floats:
+    """The members, and last a row of ones, with 0 for every sample that lacks a member."""
+    values, present = variables.values, variables.present
+    rows = np.empty((len(members) + 1, values.shape[1]))
+    complete = rows[len(members)]
+    for sample in range(len(complete)):
+        complete[sample] = 1.0
+    for member in members:
+        if variables.has_gaps[member]:
+            for sample in range(len(complete)):
+                complete[sample] *= present[member, sample]
+    for row, member in enumerate(members):
+        for sample in range(len(complete)):
+            rows[row, sample] = values[member, sample] * complete[sample]
+    return rows
+
+
+@kernel
+def _complete_case_correlations(variables: Variables, members: Ints, out: Floats) -> int:
+    """Correlate the members on the samples that have them all, and count those."""
+    size = len(members)
+    rows = complete_rows(variables, members)
+    count = dot(rows[size], rows[size])
+    sums, scale = np.empty(size), np.empty(size)
+    for a in range(size):
+        sums[a] = dot(rows[a], rows[size])
+        spread = dot(rows[a], rows[a]) - sums[a] ** 2 / max(count, 1.0)
+        scale[a] = 1 / math.sqrt(spread) if spread > NO_VARIANCE else 0.0
+        out[a, a] = 1.0
+        for b in range(a):
+            covariance = dot(rows[a], rows[b]) - sums[a] * sums[b] / max(count, 1.0)
+            out[a, b] = out[b, a] = covariance * scale[a] * scale[b]
+    return int(count)
+
+
+@kernel
+def correlations_with(variables: Variables, one: int, others: Ints, out: Floats) -> None:
+    """Pairwise-complete correlations of one variable with several."""
+    table, values, has_gaps = variables.table, variables.values, variables.has_gaps
+    if len(table):
+        for place, other in enumerate(others):
+            out[place] = table[one, other]
+        return
+    pair, block = np.empty(2, np.int64), np.empty((2, 2))
+    for place, other in enumerate(others):
+        if has_gaps[one] or has_gaps[other]:
+            pair[0], pair[1] = one, other
+            _complete_case_correlations(variables, pair, block)
+            out[place] = block[0, 1]
+        else:
+            out[place] = dot(values[one], values[other])
+
+
+@kernel
+def precision(variables: Variables, members: Ints) -> tuple[Floats, int]:
+    """The inverse correlation matrix, and the degrees of freedom of a test given all the rest."""
+    size, n_samples = len(members), variables.values.shape[1]
+    matrix = np.empty((size, size))
+    has_gaps = False
+    for member in members:
+        has_gaps |= variables.has_gaps[member]
+    if variables.testwise and has_gaps:
+        n_samples = _complete_case_correlations(variables, members, matrix)
+    else:
+        for a in range(size):
+            correlations_with(variables, members[a], members[:a], matrix[a])
+    inverse = np.empty((size, size))
+    for ridge in (0.0, _RIDGE):
+        for a in range(size):
+            inverse[a, a] = 1 + ridge
+            for b in range(a):
+                inverse[a, b] = inverse[b, a] = matrix[a, b]
+        if _invert(inverse):
+            break
+    return inverse, n_samples - variables.n_covariates - size - 1
+
+
+@kernel(reorder_sums=True)
+def _invert(matrix: Floats) -> bool:
+    """Gauss-Jordan elimination in place; False if singular. The matrix may be indefinite."""
+    size = len(matrix)
+    row = np.empty(size)
+    for k in range(size):
+        pivot = matrix[k, k]
+        if abs(pivot) < _SINGULAR_PIVOT:
+            return False
+        matrix[k, k] = 1.0
+        for b in range(size):
+            row[b] = matrix[k, b] / pivot
+        for a in range(size):
+            factor, matrix[a, k] = matrix[a, k], 0.0
+            for b in range(size):
+                matrix[a, b] -= factor * row[b]
+        for b in range(size):
+            matrix[k, b] = row[b]
+    return True

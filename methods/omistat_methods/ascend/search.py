@@ -1,0 +1,168 @@
+"""Sweep over the foreground pairs until verdicts and blankets stop changing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omistat_containers.arrays import Array, Floats, Ints
+from omistat_methods.ascend.blankets import find_blankets
+from omistat_methods.ascend.options import Options
+from omistat_methods.ascend.pairs import R2_FORWARD, VOTE, Conditions, evaluate_pairs
+from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, p_values
+from omistat_methods.ascend.verdicts import (
+    NON_DESCENDANT,
+    R1,
+    R2,
+    R3_FINAL,
+    Verdicts,
+    close,
+    decide,
+    overwrite,
+    tally,
+    undecided,
+)
+from omistat_methods.common.multiple_testing import adjust_pvalues
+from omistat_methods.common.tasks import Runner, spans
+
+_VOTE_MARGIN = 2.0
+_PAIRS_PER_TASK = 1000
+_CANDIDATES_PER_TASK = 20_000
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    """The votes behind the R1 and R2 claims."""
+
+    source: Ints
+    target: Ints
+    witness: Ints
+    pvalue_without: Floats
+    pvalue_with: Floats
+
+
+class Search:
+    """One run. Variables are numbered as in `Variables`: the foreground comes first."""
+
+    def __init__(
+        self,
+        variables: Variables,
+        pools: list[Ints],
+        n_hypotheses: int,
+        options: Options,
+        runner: Runner,
+    ) -> None:
+        self._variables, self._pools = variables, pools
+        self._options, self._runner = options, runner
+        self._blanket_level = options.alpha_blanket
+        if options.correct_blankets:
+            self._blanket_level /= max(1, n_hypotheses)
+        self._ballots: list[tuple[int, Ints, Array]] = []
+        self.verdicts: Verdicts = undecided(len(pools))
+        self.blankets = [np.empty(0, np.int64)] * len(pools)
+        self.n_sweeps, self.converged = 0, False
+        # Numbers of tests by the size of their conditioning set.
+        self.tests = {
+            kind: np.zeros(variables.values.shape[1] + 1, np.int64)
+            for kind in ("pair", "witness", "blanket")
+        }
+        self.tests["blanket"][0] = n_hypotheses * len(pools)
+
+    def run(self) -> None:
+        """Fill in the verdicts and the blankets."""
+        self._update_blankets(np.arange(len(self._pools)))
+        while self.n_sweeps < self._options.max_iter and not self.converged:
+            self.n_sweeps += 1
+            self.converged = not self._sweep()
+        pairs = self._pairs(np.isnan(self.verdicts.ancestral))
+        _, p, _, _ = self._test(pairs)
+        sources, targets = pairs[p > self._options.alpha].T
+        overwrite(self.verdicts, sources, targets, 0, R3_FINAL, self.n_sweeps)
+
+    def witnesses(self) -> Witnesses:
+        """The votes that decided the claims which still stand."""
+        ends, standing = [np.empty((0, 2), np.int64)], [np.empty(0, VOTE)]
+        for sweep, pairs, votes in self._ballots:
+            cells = (pairs[:, 0], pairs[:, 1])
+            rule = np.where(votes["kind"] < R2_FORWARD, R1, R2)
+            stands = (self.verdicts.sweep[cells] == sweep) & (self.verdicts.rule[cells] == rule)
+            ends.append(np.where(votes["kind"][:, None] % 2, pairs[:, ::-1], pairs)[stands])
+            standing.append(votes[stands])
+        (source, target), votes = np.concatenate(ends).T, np.concatenate(standing)
+        without, given = p_values(votes["z_without"]), p_values(votes["z_with"])
+        return Witnesses(source, target, votes["witness"], without, given)
+
+    def _sweep(self) -> bool:
+        """Whether anything changed."""
+        options, verdicts, sweep = self._options, self.verdicts, self.n_sweeps
+        before = verdicts.ancestral.copy()
+        pairs = self._pairs(np.isnan(before) | (before + before.T == NON_DESCENDANT))
+        z, p, sizes, votes = self._test(pairs)
+        adjusted = adjust_pvalues(p) if options.correct_pairs else p
+        witnessed = sizes[(adjusted <= options.alpha) & (sizes > 0)]
+        np.add.at(self.tests["witness"], witnessed, 2 * witnessed)
+        np.add.at(self.tests["witness"], witnessed - 1, 2 * witnessed)
+
+        counts, symmetric = tally(votes, len(pairs), robust=options.robust)
+        order = np.flatnonzero(~np.isnan(p))
+        if options.robust:
+            order = order[np.argsort(-z[order], kind="stable")]
+        independent = adjusted > options.alpha
+        kinds = decide(
+            verdicts, pairs, order, independent, symmetric, counts, options.min_votes, sweep
+        )
+        deciding = votes[votes["kind"] == kinds[votes["pair"]]]
+        self._ballots.append((sweep, pairs[deciding["pair"]], deciding))
+        close(verdicts, sweep)
+
+        new_claimants = ((verdicts.ancestral > 0) != (before > 0)).any(axis=0)
+        moved = self._update_blankets(np.flatnonzero(new_claimants))
+        if options.robust:
+            return moved or not np.array_equal(before, verdicts.ancestral, equal_nan=True)
+        return bool(moved or (verdicts.sweep == sweep).any() or np.isnan(p).any())
+
+    @staticmethod
+    def _pairs(chosen: Array) -> Ints:
+        return np.ascontiguousarray(np.argwhere(np.tril(chosen, -1)))
+
+    def _test(self, pairs: Ints) -> tuple[Floats, Floats, Ints, Array]:
+        """Statistics, p-values, sizes of the conditioning sets, and votes."""
+        options, ancestral = self._options, self.verdicts.ancestral
+        conditions = Conditions(
+            np.concatenate(self.blankets),
+            np.cumsum([0, *map(len, self.blankets)]),
+            np.ascontiguousarray(ancestral.T == 0 if options.robust else ancestral > 0),
+        )
+        tasks = [(s.start, pairs[s]) for s in spans(max(1, len(pairs)), _PAIRS_PER_TASK)]
+        margin = _VOTE_MARGIN if options.robust else 0.0
+        shared = (self._variables, conditions, critical_z(options.alpha), margin)
+        parts = self._runner.map(evaluate_pairs, tasks, *shared, label="ASCEND pairs")
+        z, sizes, votes = map(np.concatenate, zip(*parts, strict=True))
+        np.add.at(self.tests["pair"], sizes, 1)
+        p = p_values(z)
+        first, second = pairs[~np.isnan(p)].T
+        self.verdicts.pvalue[first, second] = self.verdicts.pvalue[second, first] = p[~np.isnan(p)]
+        return z, p, sizes, votes
+
+    def _update_blankets(self, targets: Ints) -> bool:
+        """Search afresh among each target's pool and claimants. Whether any set changed."""
+        claims = self.verdicts.ancestral > 0
+        searches = [
+            (x, np.concatenate([self._pools[x], np.flatnonzero(claims[:, x])]))
+            for x in targets.tolist()
+        ]
+        widest = max((len(pool) for _, pool in searches), default=0)
+        size = _CANDIDATES_PER_TASK if len(self._variables.table) else _CANDIDATES_PER_TASK // 20
+        tasks = [searches[span] for span in spans(len(searches), size // max(1, widest))]
+        tied_from = np.inf if self._options.robust else UNDERFLOW_Z
+        shared = (self._variables, critical_z(self._blanket_level), tied_from)
+        found = []
+        for blankets, tests in self._runner.map(
+            find_blankets, tasks, *shared, label="ASCEND blankets"
+        ):
+            found += blankets
+            self.tests["blanket"][: len(tests)] += tests
+        changed = False
+        for x, blanket in zip(targets, found, strict=True):
+            changed |= set(blanket.tolist()) != set(self.blankets[x].tolist())
+            self.blankets[x] = blanket
+        return changed

@@ -1,0 +1,5 @@
+"""`tl.ascend`."""
+
+from omistat_methods.ascend.tool.run import ascend
+
+__all__ = ["ascend"]
