@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
+from typing import SupportsIndex
 
 MAX_ARRAY_BYTES = 16 * 2**30
 
@@ -51,7 +52,7 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
+def counted(number: SupportsIndex, noun: str, plural: str | None = None) -> str:
     """A number with its noun: "1 sample", "2 samples"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -47,7 +47,8 @@ def make_atoms(counts: Floats, depth: Floats, share: Floats | None) -> Atoms:
     starts, sample = np.zeros(n_taxa + 1, np.int64), np.empty(room, np.uint32)
     time, weight, event = np.empty((3, room))
     _thin(np.array(counts, order="C"), depth, share, starts, sample, time, weight, event)
-    return Atoms(starts, *(values[: starts[-1]] for values in (sample, time, weight, event)))
+    used = slice(starts[-1])
+    return Atoms(starts, sample[used], time[used], weight[used], event[used])
 
 
 @kernel

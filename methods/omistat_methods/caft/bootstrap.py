@@ -50,7 +50,7 @@ def resample(
 def bootstrap_pvalues(observed: Floats, replicates: Floats) -> tuple[Floats, Floats]:
     """Tail and chi-square p-values of taxa × d effects, from taxa × B × d replicates."""
     d = observed.shape[1]
-    usable = ~np.isnan(replicates).any(axis=2)
+    usable = ~np.isnan(replicates.sum(axis=2))
     count = usable.sum(axis=1)
     mean = np.nansum(replicates, axis=1) / np.maximum(count, 1)[:, None]
     deviations = np.where(usable[:, :, None], replicates - mean[:, None], 0)

@@ -5,6 +5,7 @@ holds. So one sort replaces the n² pairs, and cutting planes reach the minimum 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,8 @@ def _fit_taxa(
         for k in range(p):
             best[k] = minimiser[k] = coef[j, k]
             coef[j, k] = math.nan
-        size, lowest, step, reach = np.int64(0), math.inf, _STEP, _REACH
+        size: Any = np.int64(0)  # a literal 0 would compile the callees twice
+        lowest, step, reach = math.inf, _STEP, _REACH
         for _ in range(2000 + 500 * p * p):
             for k in range(p):
                 step = min(step, reach / (spread[k] * abs(minimiser[k] - best[k])))

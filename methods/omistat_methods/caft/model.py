@@ -74,7 +74,7 @@ class Split:
         gamma = gamma / model.scale
         unit_rows = gamma / np.linalg.norm(gamma, axis=1, keepdims=True)
         # Untested columns stay as they are, since mixing them would mix their units.
-        involved = gamma.any(axis=0)
+        involved = np.abs(gamma).sum(axis=0) > 0
         free = np.eye(len(involved))[:, ~involved]
         mixed = np.zeros((len(involved), involved.sum() - len(gamma)))
         mixed[involved] = np.linalg.svd(unit_rows[:, involved])[2][len(gamma) :].T

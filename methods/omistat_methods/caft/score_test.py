@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Floats, Ints
+from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.caft.atoms import Atoms
 from omistat_methods.caft.model import Model, Split
 from omistat_methods.caft.scores import RankedAtoms
@@ -148,7 +148,7 @@ def _standardise(u: Floats, variances: list[Floats], gamma: Floats) -> Floats:
     return np.array(candidates)[lengths.argmin(axis=0), np.arange(len(u))]
 
 
-def _is_singular(variance: Floats) -> Floats:
+def _is_singular(variance: Floats) -> Bools:
     sd = np.sqrt(np.diagonal(variance, axis1=1, axis2=2))
     sd = np.where(sd > 0, sd, np.inf)
     return np.linalg.eigvalsh(variance / sd[:, :, None] / sd[:, None, :])[:, 0] < 1e-12
