@@ -5,7 +5,7 @@ import scipy
 
 from omistat_containers.arrays import Floats
 
-CUTOFFS: Floats = np.arange(19) * 0.05
+CUTOFFS: Floats = np.linspace(0, 0.9, 19)
 DENSITY_GRID: Floats = np.arange(101) / 100
 _DENSITY_ROUNDS = 200
 

@@ -85,7 +85,7 @@ def famt_loadings(
     points, labels = _plane(run, "loadings", factors)
     lengths = np.nan_to_num(np.sum(points**2, axis=1))
     top = np.argsort(-lengths)[: int(np.ceil(share * np.count_nonzero(lengths)))]
-    ax = axes(ax, (7.2, 5.2))
+    ax = axes(ax, (8, 5))
     angles = np.linspace(0, 2 * np.pi, 200)
     ax.plot(np.cos(angles), np.sin(angles), color=DARK_GREY, lw=0.8)
     ax.plot(*points.T, ".", ms=2, color=GREY, rasterized=True)
@@ -98,7 +98,7 @@ def famt_loadings(
             line = {"arrowstyle": "-", "color": DARK_GREY, "lw": 0.5, "relpos": (side < 0, 0.5)}
             place, text = (1.05 * side, y), literal(label, 20)
             ax.annotate(text, points[j], place, ha=alignment, size=8, arrowprops=line)
-    ax.set(xlabel=labels[0], ylabel=labels[1], xlim=(-1.7, 1.7), aspect="equal")
+    ax.set(xlabel=labels[0], ylabel=labels[1], xlim=(-1.9, 1.9), aspect="equal")
     ax.set(xticks=np.linspace(-1, 1, 5), yticks=np.linspace(-1, 1, 5))
     ax.set_title(f"Loadings, with the longest {100 * share:g}% marked")
     return ax

@@ -12,7 +12,7 @@ _CITATION = (
     "dependence. Journal of the American Statistical Association 104:1406-1415."
 )
 _READINGS = {
-    "both": "Only features that pass both tests are reported, which is valid either way.",
+    "both": "Each feature is given the larger of its two p-values, which is valid either way.",
     "raw": "As asked, the factors are read as biology, and the raw test is reported.",
     "factor_adjusted": "As asked, they are read as confounders, and the adjusted test is reported.",
 }

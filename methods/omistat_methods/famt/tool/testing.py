@@ -183,7 +183,7 @@ def famt(
     else:
         reported = fit.raw if choice == "raw" else fit.adjusted
         interval = reported.effect - reported.margin, reported.effect + reported.margin
-    variables |= stored.pi0_variables(reported.pvalue, pi0_method)
+    variables |= stored.pi0_variables(fit, choice, pi0_method)
     assumed = pi0 or (1.0 if mode == "robust" else variables["pi0"])
     variables |= stored.outcome_variables(
         fit, reported, interval, contrasts=contrasts, pi0=assumed, fdr=fdr

@@ -24,8 +24,20 @@ def factor_names(count: int) -> tuple[str, Array]:
     return FACTOR, np.array([f"factor{k + 1}" for k in range(count)], object)
 
 
-def pi0_variables(pvalues: Floats, method: str) -> dict[str, Any]:
-    """The estimated share of null features, and the curve that it was read from."""
+def pi0_variables(fit: FactorFit, reported_test: str, method: str) -> dict[str, Any]:
+    """The estimated share of null features, and the curve that it was read from.
+
+    The larger of two p-values is far from uniform, so then the larger of two estimates is given.
+    """
+    estimates = [
+        _pi0_estimate(test.pvalue, method) | {"pi0_test": name}
+        for name, test in {"raw": fit.raw, "factor_adjusted": fit.adjusted}.items()
+        if reported_test in (name, "both")
+    ]
+    return max(estimates, key=lambda estimate: estimate["pi0"])
+
+
+def _pi0_estimate(pvalues: Floats, method: str) -> dict[str, Any]:
     if method == "density":
         density = null_share.convex_density(pvalues)
         curve = {"pvalue_grid": null_share.DENSITY_GRID.copy(), "pvalue_density": density}
