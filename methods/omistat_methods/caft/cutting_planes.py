@@ -1,7 +1,8 @@
 """Minimise the maximum of a few planes plus a ridge, by an active-set method.
 
 A plane is a row (g, c) standing for gᵀβ + c. At most p + 1 planes are active: they meet at the
-minimiser, where their `shares` λ (positive, adding to 1) give Σλg + κβ = 0.
+minimiser, where their `shares` λ (positive, adding to 1) give Σλg + κβ = 0. The differences of
+their slopes from the first are kept as a QR factorisation; `q` and `r` hold its columns as rows.
 """
 
 import math
@@ -12,98 +13,121 @@ from omistat_methods.common.kernels import kernel
 _DEPENDENT = 1e-11
 
 
-@kernel
+@kernel(reorder_sums=True)
 def add_plane(
-    planes: Floats, shares: Floats, size: int, ridge: float, minimiser: Floats, work: Floats
+    planes: Floats,
+    shares: Floats,
+    size: int,
+    rank: int,
+    q: Floats,
+    r: Floats,
+    move: Floats,
+    ridge: float,
+    minimiser: Floats,
 ) -> int:
     """Take in row `size` of `planes`, which cuts off `minimiser`, and move to the new minimiser.
 
-    Returns the number of planes left active. `work` is (2p + 5) × (p + 2).
+    The first `rank` columns of the factorisation are reused. Returns how many planes stay active.
     """
     p = len(minimiser)
-    q, r, target, along = 0, p + 1, 2 * p + 2, 2 * p + 3  # rows of `work`
     shares[size] = 0.0
     size += 1
     while True:
-        # Gram-Schmidt QR of the slopes' differences from the first: column i of R is row r + i.
-        rank = 0
-        for i in range(size - 1):
+        while rank < size - 1:
             length = 0.0
             for k in range(p):
-                work[q + i, k] = planes[i + 1, k] - planes[0, k]
-                work[r + i, k] = 0.0
-                length += planes[i + 1, k] ** 2 + planes[0, k] ** 2
-            rest = _project_out(work, q + i, i, r + i, p)
-            if i == p or rest <= _DEPENDENT**2 * length:
+                q[rank, k] = planes[rank + 1, k] - planes[0, k]
+                length += planes[rank + 1, k] ** 2 + planes[0, k] ** 2
+            rest = _orthogonalise(q, r, rank)
+            if rank == p or rest <= _DEPENDENT**2 * length:
                 break
-            work[r + i, i] = math.sqrt(rest)
+            r[rank, rank] = math.sqrt(rest)
             for k in range(p):
-                work[q + i, k] /= work[r + i, i]
+                q[rank, k] /= r[rank, rank]
             rank += 1
 
         independent = rank == size - 1
         if independent:
-            # Slide down the planes' intersection until the ridge balances the slope.
+            # The point where the planes meet, slid along them until the ridge balances the slope.
             for k in range(p):
-                work[along, k], work[target, k] = planes[0, k], 0.0
-            _project_out(work, along, rank, target, p)
+                q[rank, k] = planes[0, k]
+            _orthogonalise(q, r, rank)
             for k in range(p):
-                minimiser[k] = -work[along, k] / ridge if rank < p else 0.0
+                minimiser[k] = -q[rank, k] / ridge if rank < p else 0.0
             for i in range(rank):
                 height = planes[0, p] - planes[i + 1, p]
                 for j in range(i):
-                    height -= work[r + i, j] * work[along, j]
-                work[along, i] = height / work[r + i, i]
-                work[target, i] += ridge * work[along, i]
+                    height -= r[i, j] * move[j]
+                move[i] = height / r[i, i]
+                r[rank, i] += ridge * move[i]
                 for k in range(p):
-                    minimiser[k] += work[along, i] * work[q + i, k]
-        else:
-            # One slope is a combination of the others: shift the shares along that relation.
-            for i in range(rank):
-                work[target, i] = work[r + rank, i]
+                    minimiser[k] += move[i] * q[i, k]
 
-        # Back-substitution turns `target` into the direction in which the shares move.
+        # Row `rank` of r now gives the shares at that point, or else the relation by which one
+        # slope depends on the others. The shares move that way until one of them reaches zero.
         for i in range(size):
-            work[along, i] = 1.0 if i == rank + 1 else 0.0
-        work[along, 0] = 1.0 if independent else -1.0
+            move[i] = 1.0 if i == rank + 1 else 0.0
+        move[0] = 1.0 if independent else -1.0
         for i in range(rank - 1, -1, -1):
-            value = work[target, i]
-            for j in range(i + 1, rank):
-                value += work[r + j, i] * work[along, j + 1]
-            work[along, i + 1] = -value / work[r + i, i]
-            work[along, 0] -= work[along, i + 1]
+            move[i + 1] = -r[rank, i] / r[i, i]
+            move[0] -= move[i + 1]
+            for j in range(i):
+                r[rank, j] += move[i + 1] * r[i, j]
         step, leaving = 1.0 if independent else math.inf, -1
         for i in range(size):
             if independent:
-                work[along, i] -= shares[i]
-            if work[along, i] < 0 and shares[i] < -step * work[along, i]:
-                step, leaving = -shares[i] / work[along, i], i
+                move[i] -= shares[i]
+            if move[i] < 0 and shares[i] < -step * move[i]:
+                step, leaving = -shares[i] / move[i], i
         for i in range(size):
-            shares[i] = max(shares[i] + step * work[along, i], 0.0)
+            shares[i] = max(shares[i] + step * move[i], 0.0)
         if leaving < 0:
             return size
+
         size -= 1
         for i in range(leaving, size):
             shares[i] = shares[i + 1]
             for k in range(p + 1):
                 planes[i, k] = planes[i + 1, k]
+        if rank > 0 and leaving <= rank:
+            _remove_plane(q, r, rank, leaving)
+            rank -= 1
+
+
+@kernel(reorder_sums=True)
+def _orthogonalise(q: Floats, r: Floats, row: int) -> float:
+    """Move a row's parts along the rows before it from q to r; return its squared length."""
+    p = q.shape[1]
+    for j in range(row):
+        r[row, j] = 0.0
+    for _ in range(2):  # the second round restores what rounding lost
+        for j in range(row):
+            part = 0.0
+            for k in range(p):
+                part += q[j, k] * q[row, k]
+            r[row, j] += part
+            for k in range(p):
+                q[row, k] -= part * q[j, k]
+    rest = 0.0
+    for k in range(p):
+        rest += q[row, k] ** 2
+    return rest
 
 
 @kernel
-def _project_out(work: Floats, row: int, rank: int, into: int, p: int) -> float:
-    """Remove from a row its parts along the first `rank` rows, adding them to row `into`.
-
-    Returns the squared length that is left. The second round restores orthogonality.
-    """
-    for _ in range(2):
-        for j in range(rank):
-            part = 0.0
-            for k in range(p):
-                part += work[j, k] * work[row, k]
-            work[into, j] += part
-            for k in range(p):
-                work[row, k] -= part * work[j, k]
-    rest = 0.0
-    for k in range(p):
-        rest += work[row, k] ** 2
-    return rest
+def _remove_plane(q: Floats, r: Floats, rank: int, plane: int) -> None:
+    """Drop a plane's column, and make r triangular again by Givens rotations."""
+    if plane == 0:  # the second plane becomes the one that the others are measured from
+        for i in range(1, rank):
+            r[i, 0] -= r[0, 0]
+    for i in range(max(plane - 1, 0), rank - 1):
+        length = math.sqrt(r[i + 1, i] ** 2 + r[i + 1, i + 1] ** 2)
+        cos, sin = r[i + 1, i] / length, r[i + 1, i + 1] / length
+        for j in range(i + 1, rank):
+            first, second = r[j, i], r[j, i + 1]
+            r[j, i], r[j, i + 1] = cos * first + sin * second, cos * second - sin * first
+        for k in range(q.shape[1]):
+            first, second = q[i, k], q[i + 1, k]
+            q[i, k], q[i + 1, k] = cos * first + sin * second, cos * second - sin * first
+        for j in range(i + 1):
+            r[i, j] = r[i + 1, j]

@@ -46,8 +46,9 @@ def _fit_taxa(
     coef: Floats,
 ) -> None:
     p = len(design)
-    planes, work = np.empty((p + 2, p + 1)), np.empty((2 * p + 5, p + 2))
-    shares, minimiser, best, query = np.empty(p + 2), np.empty(p), np.empty(p), np.empty(p)
+    planes, q, r = np.empty((p + 2, p + 1)), np.empty((p + 1, p)), np.empty((p + 1, p))
+    shares, move = np.empty(p + 2), np.empty(p + 2)
+    minimiser, best, query = np.empty(p), np.empty(p), np.empty(p)
     for j in range(len(coef)):
         if math.isnan(coef[j, 0]):
             continue
@@ -75,7 +76,7 @@ def _fit_taxa(
             coef[j, k] = math.nan
         size: Any = np.int64(0)  # a literal 0 would compile the callees twice
         lowest, step, reach = math.inf, _STEP, _REACH
-        for _ in range(2000 + 500 * p * p):
+        for sorts in range(2000 + 500 * p * p):
             for k in range(p):
                 step = min(step, reach / (spread[k] * abs(minimiser[k] - best[k])))
             for k in range(p):
@@ -94,7 +95,8 @@ def _fit_taxa(
                 for k in range(p):
                     best[k] = query[k]
             if size == 0 or cut > noise * scale:
-                size = add_plane(planes, shares, size, ridge, minimiser, work)
+                reused = max(size - 1, 0) if sorts % p else 0  # start afresh before errors grow
+                size = add_plane(planes, shares, size, reused, q, r, move, ridge, minimiser)
                 step = _STEP
             elif step < 1:
                 step, reach = 1.0, 2 * reach

@@ -1,0 +1,108 @@
+"""The fast numerics against plain formulas over all pairs."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, sparse, stats
+
+from omistat_methods.caft.atoms import make_atoms
+from omistat_methods.caft.centre import centre
+from omistat_methods.caft.gehan import fit_gehan
+from omistat_methods.caft.scores import RankedAtoms
+from omistat_methods.caft.sorting import resort
+
+
+def problem(seed, n, p, *, rarefied=False, thinned=False):
+    rng = np.random.default_rng(seed)
+    x = np.where(np.arange(p) % 2, rng.normal(size=(n, p)), rng.integers(2, size=(n, p)))
+    counts = rng.negative_binomial(0.5, 0.1, (1, n)).astype(float)
+    depth = np.full(n, 1000.0) if rarefied else rng.integers(500, 5000, n).astype(float)
+    share = np.minimum(1, rng.uniform(0.2, 1.3, n)) if thinned else None
+    return make_atoms(counts, depth, share), x - x.mean(axis=0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("n", "p", "options"),
+    [
+        (30, 1, {}),
+        (30, 3, {}),
+        (30, 3, {"rarefied": True}),
+        (12, 2, {"thinned": True}),
+        (35, 9, {}),
+    ],
+)
+def test_the_minimum_equals_a_linear_programme(seed, n, p, options):
+    atoms, x = problem(seed, n, p, **options)
+    beta = fit_gehan(atoms, x, 1e-4, np.zeros((1, p)), np.zeros((1, n)))[0]
+    weights = np.outer(atoms.event, atoms.weight)
+    i, k = np.nonzero(weights)
+    gaps, steps = atoms.time[k] - atoms.time[i], x[atoms.sample[k]] - x[atoms.sample[i]]
+    best = optimize.linprog(
+        np.r_[np.zeros(p), weights[i, k]],
+        sparse.hstack([-steps, -sparse.eye(len(i))]),
+        -gaps,
+        bounds=[(None, None)] * p + [(0, None)] * len(i),
+    ).x[:p]
+
+    def objective(b):
+        return weights[i, k] @ np.maximum(gaps - steps @ b, 0) + 1e-4 / 2 * b @ b
+
+    assert objective(beta) <= objective(best) + 1e-10
+
+
+@pytest.mark.parametrize("options", [{}, {"rarefied": True}, {"thinned": True}])
+def test_scores_equal_their_definitions(options):
+    atoms, x = problem(0, 25, 2, **options)
+    fitted = x @ [0.3, 0]
+    residual, rows = atoms.time - fitted[atoms.sample], x[atoms.sample]
+    above = residual[None, :] - residual[:, None]
+    h = np.where(np.abs(above) < 1e-8, 0.5, above > 0)
+    pair = np.outer(atoms.event, atoms.weight) * h
+    by_sample = np.eye(len(x))[atoms.sample].T
+    at_risk = (h > 0) * atoms.weight
+    risk_mean = at_risk @ rows / at_risk.sum(axis=1, keepdims=True)
+    sums = (atoms.event * at_risk.sum(axis=1))[:, None] * (rows - risk_mean)
+    exposure = (at_risk * atoms.event[:, None]).T
+    compensator = exposure.sum(axis=1)[:, None] * rows - exposure @ risk_mean
+
+    ranked = RankedAtoms(atoms, fitted[None])
+    assert_allclose(ranked.rank_scores()[0][0], by_sample @ (pair - pair.T).sum(axis=1), atol=1e-9)
+    expected = [by_sample @ sums, by_sample @ (sums - compensator)]
+    assert_allclose(np.squeeze(ranked.martingale_terms(x)), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("reads", "share"), [(19, 0.999), (7, 0.5), (199_000, 1e-4), (0, 1.0)])
+def test_atoms_are_binomial(reads, share):
+    atoms = make_atoms(np.array([[float(reads)]]), np.array([1e6]), np.array([share]))
+    probability = stats.binom.pmf(np.arange(200), reads, share)
+    likely = np.flatnonzero(probability >= 1e-4)
+    assert_allclose(atoms.weight, probability[likely] / probability[likely].sum())
+    assert_allclose(atoms.time, np.log10(share * 1e6 / np.maximum(likely, 1)))
+
+
+@pytest.mark.parametrize("size", [1, 2, 30, 5000])
+def test_sorting_copes_with_ties_and_clusters(size):
+    rng = np.random.default_rng(size)
+    for values in (
+        rng.normal(size=size),
+        rng.integers(3, size=size) * 1.0,
+        rng.integers(3, size=size) + 1e-13 * rng.normal(size=size),
+        0.5 ** rng.integers(1000, size=size),
+    ):
+        order, keys = np.arange(size, dtype=np.uint32), np.empty(size)
+        resort(values, order, keys, np.empty(5 * size + 2, np.uint32))
+        assert list(keys) == list(values[order]) == sorted(values)
+        assert len(set(order)) == size
+
+
+def test_the_centre_is_affine_equivariant():
+    rng = np.random.default_rng(0)
+    points, matrix, shift = rng.standard_t(3, (50, 3)), rng.normal(size=(3, 3)), rng.normal(size=3)
+    assert_allclose(centre(points @ matrix + shift), centre(points) @ matrix + shift, atol=1e-10)
+
+
+def test_the_centre_of_degenerate_points():
+    assert_allclose(centre(np.ones((5, 2))), [1, 1])
+    assert_allclose(centre(np.outer([0.0, 1, 2, 7, 9], [1, 2])), [2, 4], atol=1e-10)
+    assert np.isnan(centre(np.eye(2))).all()

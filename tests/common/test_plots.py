@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import omistat as om
+
+
+@pytest.fixture(scope="module")
+def adata():
+    data = om.sim.microbiome(60, 40, depth=500, fold_change=20)
+    data.var_names = [f"$x^${name}" for name in data.var_names]
+    return data.om.caft("group", intervals=True)
+
+
+def drawn(ax):
+    ax.figure.canvas.draw()
+    return ax
+
+
+def test_volcano_shows_every_tested_taxon(adata):
+    table = om.get.caft_df(adata).dropna(subset="pvalue")
+    points = np.vstack([c.get_offsets() for c in drawn(om.pl.volcano(adata)).collections])
+    assert_allclose(np.sort(points[:, 1]), np.sort(-np.log10(table["pvalue"])))
+
+
+def test_effects_are_named_literally(adata):
+    names = [label.get_text() for label in drawn(om.pl.effects(adata)).get_yticklabels()]
+    assert om.get.caft_df(adata)["pvalue"].idxmin().replace("$", r"\$") in names
+
+
+def test_histogram_counts_every_pvalue(adata):
+    total = sum(bar.get_height() for bar in drawn(om.pl.pvalues(adata)).patches)
+    assert total == om.get.caft_df(adata)["pvalue"].count()
+
+
+@pytest.mark.parametrize("scale", ["relative", "neglog10"])
+def test_abundance_marks_group_means(adata, scale):
+    counts = adata.X + (scale == "neglog10")
+    values = counts[:, 3] / counts.sum(axis=1)
+    values = values if scale == "relative" else -np.log10(values)
+    ax = drawn(om.pl.abundance(adata, adata.var_names[3], "group", scale=scale))
+    assert_allclose(
+        ax.collections[0].get_offsets()[:, 1], [values[::2].mean(), values[1::2].mean()]
+    )
