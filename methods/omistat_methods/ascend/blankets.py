@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from omistat_containers.arrays import Floats, Ints
+from omistat_methods.ascend.columns import NO_VARIANCE
 from omistat_methods.ascend.partial import (
-    NO_VARIANCE,
     Variables,
     complete_rows,
     correlations_with,

@@ -11,6 +11,7 @@ from omistat_containers.matrix import Matrix
 from omistat_methods.common.kernels import kernel
 
 MAX_CORRELATION = 1 - 1e-10
+NO_VARIANCE = 1e-10
 N_PROBES = 6
 
 _LEAST_UNEXPLAINED = 1e-8  # below this share of its variance, covariates determine a column
@@ -49,6 +50,13 @@ class Centred:
     """What gives each column unit length; 0 for a constant one."""
     present: Bools | None = None
 
+    @property
+    def counts(self) -> Array:
+        """The number of values in each column, in a shape that broadcasts."""
+        if self.present is None:
+            return np.array([len(self.values)], np.int32)
+        return self.present.sum(axis=0, dtype=np.int32)
+
     def take(self, features: Array) -> Self:
         """Some of the columns."""
         present = None if self.present is None else self.present[:, features]
@@ -64,7 +72,8 @@ def centre(matrix: Matrix, transform: Transform, *, rough: bool = False) -> Cent
     present = _present(stored, matrix.missing_value)
     if present is not None:  # fill the gaps with a value that leaves the range as it is
         filler = stored[present.argmax(axis=0), np.arange(stored.shape[1])]
-        stored = np.where(present, stored, np.where(present.any(axis=0), filler, 0))
+        stored = stored.copy(order="K")
+        np.copyto(stored, np.nan_to_num(filler, posinf=0, neginf=0), where=~present)
     low = stored.min(axis=0).astype(float)
     width = stored.max(axis=0) - low
     if rough and stored.dtype.itemsize == 1:
@@ -95,16 +104,15 @@ def correlate(first: Centred, second: Centred) -> tuple[Array, Array | int]:
     products *= second.scale
     if first.present is None and second.present is None:
         return products, len(first.values)
-    sums, squares, counts = _shared_moments(first, second)
-    other_sums, other_squares, other_counts = (m.T for m in _shared_moments(second, first))
+    sums, squares = _shared_moments(first, second)
+    other_sums, other_squares = (moments.T for moments in _shared_moments(second, first))
     if first.present is None or second.present is None:
-        counts = np.minimum(counts, other_counts)
+        counts = np.minimum(first.counts[:, None], second.counts)
     else:
         counts = first.present.T.astype(np.float32) @ second.present.astype(np.float32)
     weights = 1 / np.maximum(counts, 1).astype(products.dtype)
     spread, other_spread = squares - weights * sums**2, other_squares - weights * other_sums**2
-    noise = 1000 * np.finfo(products.dtype).eps
-    defined = (spread > noise * squares) & (other_spread > noise * other_squares)
+    defined = np.minimum(spread, other_spread) > max(NO_VARIANCE, 10 * np.finfo(spread.dtype).eps)
     products -= weights * sums * other_sums
     return products / np.sqrt(np.where(defined, spread * other_spread, np.inf)), counts
 
@@ -203,11 +211,29 @@ def _subtract_fit(values: Array, present: Bools | None, basis: Array) -> None:
         values *= present
 
 
-def _shared_moments(own: Centred, other: Centred) -> tuple[Array, Array, Array]:
-    """Sums and squares of `own` at unit length where `other` is present, and how often that is."""
+def _shared_moments(own: Centred, other: Centred) -> tuple[Array, Array]:
+    """Own × other: sums and squares of `own`, at unit length, where `other` is present."""
     scale = own.scale[:, None]
     if other.present is None:
-        return np.zeros_like(scale), np.sign(scale), np.array([[len(own.values)]])
-    mask = other.present.astype(own.values.dtype)
-    sums, squares = own.values.T @ mask, np.square(own.values).T @ mask
-    return sums * scale, squares * scale**2, mask.sum(axis=0, keepdims=True)
+        return np.zeros_like(scale), np.sign(scale)
+    width = len(other.scale)
+    samples, columns = np.divmod(np.flatnonzero(~other.present), width)
+    values = np.ascontiguousarray(own.values, np.float64)
+    sums, squares = _moments_in_gaps(values, samples, columns, width)
+    return -sums.T.astype(scale.dtype) * scale, np.sign(scale) - squares.T.astype(
+        scale.dtype
+    ) * scale**2
+
+
+@kernel
+def _moments_in_gaps(
+    values: Floats, samples: Ints, columns: Ints, width: int
+) -> tuple[Floats, Floats]:
+    """Gaps are few, so summing over them beats a matrix product with the mask."""
+    sums, squares = np.zeros((width, values.shape[1])), np.zeros((width, values.shape[1]))
+    for gap in range(len(samples)):
+        row, own_sums, own_squares = values[samples[gap]], sums[columns[gap]], squares[columns[gap]]
+        for feature in range(len(row)):
+            own_sums[feature] += row[feature]
+            own_squares[feature] += row[feature] ** 2
+    return sums, squares

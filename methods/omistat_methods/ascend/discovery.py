@@ -13,6 +13,11 @@ from omistat_methods.ascend.prescreen import read_pools
 from omistat_methods.ascend.search import Search
 from omistat_methods.common.tasks import Runner
 
+LEAST_CONFOUNDED = 2
+"""So many confounded pairs are taken as evidence of hidden causes; one arises by chance."""
+
+_WIDESPREAD = 0.2  # once this share of the features is in such pairs, all are suspect
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -35,18 +40,44 @@ class Parents:
     pvalue: Floats
 
 
-def discover(problem: Problem, foreground: Centred, runner: Runner) -> tuple[Search, Variables]:
-    """Run the search; `foreground` is the problem's, centred."""
-    n_hypotheses, options = problem.n_hypotheses, problem.options
-    variables, pools = read_pools(
-        problem.candidates, foreground, n_hypotheses, problem.transform, options
+@dataclass(frozen=True)
+class Discovery:
+    """A finished search."""
+
+    search: Search
+    confounded: Bools
+    """Pairs that showed signs of a hidden common cause in the first search."""
+    parents: Parents
+    has_gaps: bool
+
+
+def discover(problem: Problem, foreground: Centred, runner: Runner) -> Discovery:
+    """Search, and search again more warily if hidden causes show. `foreground` is the problem's."""
+    variables, pools = _read(problem, foreground)
+    search = _search(problem, variables, pools, np.zeros(len(pools), bool), runner)
+    confounded = search.confounded()
+    if problem.options.guard_confounding and confounded.sum() >= 2 * LEAST_CONFOUNDED:
+        wary = np.asarray(confounded.any(axis=0))
+        search = _search(problem, variables, pools, wary | (wary.mean() >= _WIDESPREAD), runner)
+    parents = _parents(variables, search.blankets)
+    return Discovery(search, confounded, parents, bool(variables.has_gaps.any()))
+
+
+def _read(problem: Problem, foreground: Centred) -> tuple[Variables, list[Ints]]:
+    return read_pools(
+        problem.candidates, foreground, problem.n_hypotheses, problem.transform, problem.options
     )
-    search = Search(variables, pools, n_hypotheses, options, runner)
+
+
+def _search(
+    problem: Problem, variables: Variables, pools: list[Ints], wary: Bools, runner: Runner
+) -> Search:
+    search = Search(variables, pools, problem.n_hypotheses, wary, problem.options, runner)
     search.run()
-    return search, variables
+    return search
 
 
-def parents(variables: Variables, blankets: list[Ints]) -> Parents:
+def _parents(variables: Variables, blankets: list[Ints]) -> Parents:
     """The partial correlation of each foreground feature with each member of its blanket."""
     correlations, z = [], []
     for child, blanket in enumerate(blankets):
@@ -59,13 +90,17 @@ def parents(variables: Variables, blankets: list[Ints]) -> Parents:
     )
 
 
-def stability(problem: Problem, seeds: list[np.random.SeedSequence], runner: Runner) -> Floats:
+def stability(
+    problem: Problem, wary: Bools, seeds: list[np.random.SeedSequence], runner: Runner
+) -> Floats:
     """[a, b]: the share of resamples that claim a → b."""
     in_memory = replace(
         problem, candidates=_loaded(problem.candidates), foreground=_loaded(problem.foreground)
     )
     counts = np.zeros((problem.foreground.shape[1],) * 2)
-    for claims in runner.stream(_resampled_claims, seeds, in_memory, label="ASCEND bootstrap"):
+    for claims in runner.stream(
+        _resampled_claims, seeds, in_memory, wary, label="ASCEND bootstrap"
+    ):
         counts += claims
     return counts / len(seeds)
 
@@ -77,7 +112,7 @@ def _loaded(matrix: Matrix) -> Matrix:
     )
 
 
-def _resampled_claims(seed: np.random.SeedSequence, problem: Problem) -> Bools:
+def _resampled_claims(seed: np.random.SeedSequence, problem: Problem, wary: Bools) -> Bools:
     n_samples = problem.foreground.shape[0]
     rows = np.sort(np.random.default_rng(seed).integers(n_samples, size=n_samples))
     transform = problem.transform
@@ -90,5 +125,5 @@ def _resampled_claims(seed: np.random.SeedSequence, problem: Problem) -> Bools:
         foreground=replace(problem.foreground, rows=rows),
         transform=transform,
     )
-    search, _ = discover(resample, centre(resample.foreground, transform), Runner(n_jobs=1))
-    return search.verdicts.ancestral > 0
+    variables, pools = _read(resample, centre(resample.foreground, transform))
+    return _search(resample, variables, pools, wary, Runner(n_jobs=1)).verdicts.ancestral > 0

@@ -14,4 +14,5 @@ class Options:
     min_votes: int
     prescreen: float
     max_iter: int
+    guard_confounding: bool
     robust: bool

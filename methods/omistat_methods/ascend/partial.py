@@ -7,12 +7,11 @@ import numpy as np
 import scipy
 
 from omistat_containers.arrays import Bools, Floats, Ints
-from omistat_methods.ascend.columns import MAX_CORRELATION, Centred, correlate
+from omistat_methods.ascend.columns import MAX_CORRELATION, NO_VARIANCE, Centred, correlate
 from omistat_methods.common.kernels import kernel
 
 UNDERFLOW_Z = 37.5193
 """From here on R's normal tail, and so the published p-value, is exactly 0."""
-NO_VARIANCE = 1e-10
 
 _MOST_TABULATED = 3000
 _SINGULAR_PIVOT = 1e-13

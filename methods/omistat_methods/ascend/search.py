@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omistat_containers.arrays import Array, Floats, Ints
+from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_methods.ascend.blankets import find_blankets
 from omistat_methods.ascend.options import Options
 from omistat_methods.ascend.pairs import R2_FORWARD, VOTE, Conditions, evaluate_pairs
@@ -14,6 +14,7 @@ from omistat_methods.ascend.verdicts import (
     R1,
     R2,
     R3_FINAL,
+    SYMMETRY,
     Verdicts,
     close,
     decide,
@@ -24,7 +25,7 @@ from omistat_methods.ascend.verdicts import (
 from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.common.tasks import Runner, spans
 
-_VOTE_MARGIN = 2.0
+_VOTE_MARGIN, _WARY_R1_MARGIN = 2.0, 3.0
 _PAIRS_PER_TASK = 1000
 _CANDIDATES_PER_TASK = 20_000
 
@@ -41,17 +42,22 @@ class Witnesses:
 
 
 class Search:
-    """One run. Variables are numbered as in `Variables`: the foreground comes first."""
+    """One run. Variables are numbered as in `Variables`: the foreground comes first.
+
+    Pairs with a `wary` feature may share a hidden cause, which mimics R2 and weak R1 votes.
+    They get a claim from strong R1 votes only.
+    """
 
     def __init__(
         self,
         variables: Variables,
         pools: list[Ints],
         n_hypotheses: int,
+        wary: Bools,
         options: Options,
         runner: Runner,
     ) -> None:
-        self._variables, self._pools = variables, pools
+        self._variables, self._pools, self.wary = variables, pools, wary
         self._options, self._runner = options, runner
         self._blanket_level = options.alpha_blanket
         if options.correct_blankets:
@@ -74,9 +80,17 @@ class Search:
             self.n_sweeps += 1
             self.converged = not self._sweep()
         pairs = self._pairs(np.isnan(self.verdicts.ancestral))
-        _, p, _, _ = self._test(pairs)
+        _, p, _, _ = self._test_and_record(pairs)
         sources, targets = pairs[p > self._options.alpha].T
         overwrite(self.verdicts, sources, targets, 0, R3_FINAL, self.n_sweeps)
+
+    def confounded(self) -> Bools:
+        """Pairs that stay dependent given the final blankets, though neither causes the other."""
+        pairs = self._pairs(self.verdicts.rule == SYMMETRY)
+        _, symmetric = tally(self._test(pairs)[2], len(pairs), robust=self._options.robust)
+        confounded = np.zeros(self.verdicts.rule.shape, bool)
+        confounded[pairs[:, 0], pairs[:, 1]] = symmetric
+        return confounded | confounded.T
 
     def witnesses(self) -> Witnesses:
         """The votes that decided the claims which still stand."""
@@ -96,13 +110,19 @@ class Search:
         options, verdicts, sweep = self._options, self.verdicts, self.n_sweeps
         before = verdicts.ancestral.copy()
         pairs = self._pairs(np.isnan(before) | (before + before.T == NON_DESCENDANT))
-        z, p, sizes, votes = self._test(pairs)
+        z, p, sizes, votes = self._test_and_record(pairs)
         adjusted = adjust_pvalues(p) if options.correct_pairs else p
         witnessed = sizes[(adjusted <= options.alpha) & (sizes > 0)]
         np.add.at(self.tests["witness"], witnessed, 2 * witnessed)
         np.add.at(self.tests["witness"], witnessed - 1, 2 * witnessed)
 
+        wary = self.wary[pairs[:, 0]] | self.wary[pairs[:, 1]]
+        weak = (votes["kind"] < R2_FORWARD) & (
+            votes["z_without"] - votes["z_with"] < _WARY_R1_MARGIN
+        )
+        votes = votes[~(weak & wary[votes["pair"]])]
         counts, symmetric = tally(votes, len(pairs), robust=options.robust)
+        counts[wary, R2_FORWARD:] = 0
         order = np.flatnonzero(~np.isnan(p))
         if options.robust:
             order = order[np.argsort(-z[order], kind="stable")]
@@ -124,8 +144,8 @@ class Search:
     def _pairs(chosen: Array) -> Ints:
         return np.ascontiguousarray(np.argwhere(np.tril(chosen, -1)))
 
-    def _test(self, pairs: Ints) -> tuple[Floats, Floats, Ints, Array]:
-        """Statistics, p-values, sizes of the conditioning sets, and votes."""
+    def _test(self, pairs: Ints) -> tuple[Floats, Ints, Array]:
+        """Statistics, sizes of the conditioning sets, and votes."""
         options, ancestral = self._options, self.verdicts.ancestral
         conditions = Conditions(
             np.concatenate(self.blankets),
@@ -137,6 +157,10 @@ class Search:
         shared = (self._variables, conditions, critical_z(options.alpha), margin)
         parts = self._runner.map(evaluate_pairs, tasks, *shared, label="ASCEND pairs")
         z, sizes, votes = map(np.concatenate, zip(*parts, strict=True))
+        return z, sizes, votes
+
+    def _test_and_record(self, pairs: Ints) -> tuple[Floats, Floats, Ints, Array]:
+        z, sizes, votes = self._test(pairs)
         np.add.at(self.tests["pair"], sizes, 1)
         p = p_values(z)
         first, second = pairs[~np.isnan(p)].T

@@ -1,7 +1,7 @@
 """An ASCEND run as tables, matrices and a graph."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from omistat_methods.common.docstrings import shared_parameters
 if TYPE_CHECKING:
     import networkx as nx
 
-_VALUES = ("ancestral", "pvalue", "rule", "sweep", "votes", "stability")
+_Values = Literal["ancestral", "pvalue", "rule", "sweep", "votes", "stability", "confounded"]
 
 
 @shared_parameters
@@ -62,7 +62,7 @@ def ascend_df(
 def ancestral_matrix(
     data: Container,
     *,
-    values: Literal["ancestral", "pvalue", "rule", "sweep", "votes", "stability"] = "ancestral",
+    values: _Values = "ancestral",
     key: str | None = None,
     mod: str | None = None,
 ) -> pd.DataFrame:
@@ -74,9 +74,10 @@ def ancestral_matrix(
     Parameters
     ----------
     values
-        Another column of `get.ascend_df` to give in this shape.
+        Another column of `get.ascend_df` to give in this shape, or `"confounded"`: whether the
+        pair showed signs of a hidden common cause.
     """
-    check_choice("values", values, _VALUES)
+    check_choice("values", values, get_args(_Values))
     nodes = Nodes.read(data, key, mod)
     if values not in nodes.run:
         raise InputError("This run has no bootstrap. Run om.tl.ascend with n_boot=100.")
@@ -97,8 +98,9 @@ def ascend_features(
     Returns
     -------
     `position` in that order, `depth` (the longest chain of claims above it), `n_ancestors` and
-    `n_descendants` (claims of both kinds), `n_unresolved`, `n_background_parents`, and `status`:
-    `"tested"`, `"constant"` or `"duplicate"`. The counts describe the whole run.
+    `n_descendants` (claims of both kinds), `n_unresolved`, `n_confounded` (partners with which it
+    seems to share a hidden cause), `n_background_parents`, and `status`: `"tested"`, `"constant"`
+    or `"duplicate"`. The counts describe the whole run.
     """
     nodes = Nodes.read(data, key, mod)
     return nodes.run.frame(FEATURE).iloc[nodes.features]

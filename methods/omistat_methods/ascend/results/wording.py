@@ -62,6 +62,11 @@ def _procedure(run: Run) -> str:
         f"Partial correlations were tested by Fisher's z at level {params['alpha']}"
         + (", with Benjamini-Hochberg adjustment over pairs" if params["correct_pairs"] else "")
         + f", and a claim needed {counted(params['min_votes'], 'witness', 'witnesses')}.",
+        f"As {run['n_confounded_pairs']:,} pairs showed signs of hidden common causes, claims on "
+        f"{counted(run['n_guarded_features'], 'feature')} were made by rule R1 only, with a fall "
+        "of at least 3 in the witness's z."
+        if run["n_guarded_features"]
+        else "",
         f"Stability was estimated from {counted(params['n_boot'], 'bootstrap resample')}."
         if params["n_boot"]
         else "",

@@ -30,7 +30,6 @@ from omistat_methods.ascend.columns import (
 )
 from omistat_methods.ascend.options import Options
 from omistat_methods.ascend.prescreen import Screen, screen
-from omistat_methods.ascend.search import Search
 from omistat_methods.ascend.tool.slots import arrange
 from omistat_methods.ascend.tool.tiers import select_tiers
 from omistat_methods.common.method import MODES, Mode, tool
@@ -53,6 +52,7 @@ def ascend(
     min_votes: int = 1,
     prescreen: float = 0.3,
     max_iter: int = 10,
+    guard_confounding: bool = True,
     correlation: Literal["pearson", "rank"] = "pearson",
     n_boot: int = 0,
     mode: Mode = "robust",
@@ -100,6 +100,8 @@ def ascend(
         A background feature is tried for a blanket if its adjusted marginal p-value is below this.
     max_iter
         The most sweeps over the pairs.
+    guard_confounding
+        In robust mode, ask for stronger evidence once pairs show signs of hidden common causes.
     correlation
         `"rank"` replaces values by the normal scores of their ranks, for skewed data or
         outliers. Features with at most three values, such as genotypes, stay as they are.
@@ -127,10 +129,10 @@ def ascend(
         The claims, sparse: 1 if the row is an ancestor of the column, 0.5 if a non-descendant.
     `varm[key]`
         `position` in the causal order (from 1), `depth`, `n_ancestors`, `n_descendants`,
-        `n_unresolved`, `n_background_parents` and `status`.
+        `n_unresolved`, `n_confounded`, `n_background_parents` and `status`.
     `uns[key]`
-        The matrices `ancestral`, `pvalue`, `rule`, `sweep` and `votes` in the order of `node`,
-        parents, witnesses, counts of tests, `n_sweeps` and `converged`.
+        The matrices `ancestral`, `pvalue`, `rule`, `sweep`, `votes` and `confounded` in the order
+        of `node`, parents, witnesses, counts of tests, `n_sweeps` and `converged`.
 
     References
     ----------
@@ -147,6 +149,7 @@ def ascend(
     """
     check_choice("mode", mode, MODES)
     check_choice("correlation", correlation, ("pearson", "rank"))
+    check_choice("guard_confounding", guard_confounding, (True, False))
     check_choice("correct_pairs", correct_pairs, (True, False))
     check_choice("correct_blankets", correct_blankets, (True, False))
     check_number("alpha", alpha, 0, 1, exclusive=True)
@@ -163,6 +166,7 @@ def ascend(
         min_votes=int(min_votes),
         prescreen=prescreen,
         max_iter=max_iter,
+        guard_confounding=guard_confounding and mode == "robust",
         robust=mode == "robust",
     )
     runner, resamples = Runner(n_jobs, executor), seeds(rng, n_boot)
@@ -196,13 +200,12 @@ def ascend(
         candidates, effects.matrix.take(searched), screened.n_hypotheses, transform, options
     )
     # A sweep's tasks are brief and share large arrays, so they stay on this machine.
-    search, variables = discovery.discover(problem, centred, Runner(n_jobs))
-    _warn_about_search(search, bool(variables.has_gaps.any()), options)
+    found = discovery.discover(problem, centred, Runner(n_jobs))
+    _warn_about_search(found, effects.features[searched], options)
     names = effects.features[searched].append(causes.features[screened.candidates])
     stored = arrange(
-        search,
-        discovery.parents(variables, search.blankets),
-        discovery.stability(problem, resamples, runner) if n_boot else None,
+        found,
+        discovery.stability(problem, found.search.wary, resamples, runner) if n_boot else None,
         stand_ins,
         effects.features,
         names.to_numpy(object),
@@ -266,8 +269,23 @@ def _check_background(screened: Screen, causes: Selection, options: Options) -> 
         )
 
 
-def _warn_about_search(search: Search, has_gaps: bool, options: Options) -> None:
-    if has_gaps and not options.robust:
+def _warn_about_search(found: discovery.Discovery, features: pd.Index, options: Options) -> None:
+    search = found.search
+    if (n_pairs := int(found.confounded.sum()) // 2) >= discovery.LEAST_CONFOUNDED:
+        worst = np.argsort(-found.confounded.sum(axis=0), kind="stable")
+        involved = features[worst[: found.confounded.any(axis=0).sum()]]
+        response = (
+            f"Claims on {counted(int(search.wary.sum()), 'feature')} therefore needed stronger "
+            "evidence, but some may still be false."
+            if search.wary.any()
+            else "Many claims may be false."
+        )
+        warn(
+            f"{n_pairs:,} pairs are dependent though neither feature seems to cause the other "
+            f"(among {listing(involved)}), a sign of hidden common causes or nonlinear effects. "
+            f"{response} Adjust for batches, ancestry or cell composition if you can (adjust=)."
+        )
+    if found.has_gaps and not options.robust:
         warn(
             'With missing values mode="published" overstates significance and makes false '
             'claims. mode="robust" tests on complete samples.'

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from omistat_containers.arrays import Array, Floats, Ints
 from omistat_containers.runs import FEATURE, OTHER_FEATURE
-from omistat_methods.ascend.discovery import Parents
+from omistat_methods.ascend.discovery import Discovery
 from omistat_methods.ascend.graph import depths, topological_order
 from omistat_methods.ascend.search import Search
 from omistat_methods.ascend.verdicts import RULES
@@ -17,15 +17,17 @@ _NODES = ("node", "other_node")
 
 
 def arrange(
-    search: Search,
-    parents: Parents,
+    found: Discovery,
     stability: Floats | None,
     stand_ins: Ints,
     features: pd.Index,
     variable_names: Array,
 ) -> dict[str, Any]:
     """`stand_ins` gives each feature's variable in the search: copies share one, constants -1."""
-    matrices = search.verdicts._asdict() | ({} if stability is None else {"stability": stability})
+    search, parents = found.search, found.parents
+    matrices = search.verdicts._asdict() | {"confounded": found.confounded}
+    if stability is not None:
+        matrices["stability"] = stability
     matrices = {name: _per_feature(values, stand_ins) for name, values in matrices.items()}
     claims = matrices["ancestral"] > 0
     order = topological_order(claims)
@@ -41,6 +43,7 @@ def arrange(
         "n_ancestors": claims.sum(axis=0),
         "n_descendants": claims.sum(axis=1),
         "n_unresolved": np.isnan(matrices["ancestral"]).sum(axis=0) - 1,
+        "n_confounded": matrices["confounded"].sum(axis=0),
         "n_background_parents": np.where(stand_ins < 0, 0, n_parents[stand_ins]),
         "status": np.select([stand_ins < 0, copied], ["constant", "duplicate"], "tested"),
     }
@@ -72,6 +75,8 @@ def arrange(
         **{name: ("parent", values) for name, values in per_parent.items()},
         **{name: ("witness", values) for name, values in per_witness.items()},
         **_test_statistics(search),
+        "n_confounded_pairs": found.confounded.sum() // 2,
+        "n_guarded_features": search.wary.sum(),
     }
 
 
@@ -80,7 +85,7 @@ def _per_feature(values: Array, stand_ins: Ints) -> Array:
     known = stand_ins >= 0
     tested = known & known[:, None] & (stand_ins != stand_ins[:, None])
     blank = np.nan if values.dtype.kind == "f" else 0
-    return np.where(tested, values[np.ix_(stand_ins, stand_ins)], blank)
+    return np.where(tested, values[np.ix_(stand_ins, stand_ins)], blank).astype(values.dtype)
 
 
 def _test_statistics(search: Search) -> dict[str, float]:
