@@ -69,7 +69,7 @@ def caft(adata, column="value", **options):
 
 def ancom(adata):
     counts = adata.to_df().loc[:, (adata.X > 0).mean(axis=0) > 0.05]
-    table = ancombc(counts + 1, adata.obs[["x"]], "x", p_adjust="bh").xs("x", level=1)
+    table = ancombc(counts + 1, adata.obs[["x"]], "x", p_adjust="bh").result.xs("x", level=1)
     return table["pvalue"].reindex(adata.var_names), table["qvalue"].reindex(adata.var_names)
 
 

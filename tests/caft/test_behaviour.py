@@ -165,7 +165,7 @@ def test_the_bootstrap_respects_a_given_null(adata):
 
 
 def test_subjects_undo_pseudoreplication():
-    adata = om.sim.microbiome(120, 1000, n_changed=0, samples_per_subject=6)
+    adata = om.sim.microbiome(120, 1000, depth=100_000, n_changed=0, samples_per_subject=6)
     assert (table(adata)["pvalue"] < 0.05).mean() > 0.15
     assert (table(adata, subject="subject")["pvalue"] < 0.05).mean() <= 0.07
 

@@ -199,7 +199,7 @@ def abundance(
         label = "−log10 relative abundance (counts + 1)"
     parts = [values[groups.codes == code] for code in range(len(groups.categories))]
     places = np.arange(len(parts))
-    ax = axes(ax, (max(4.4, 1.4 + 0.9 * len(parts)), 4.4))
+    ax = axes(ax, (max(4.6, 2 + 0.9 * len(parts)), 4.4))
     ax.boxplot(
         parts,
         positions=places,
@@ -208,8 +208,13 @@ def abundance(
         flierprops={"markersize": 4, "markeredgecolor": DARK_GREY},
     )
     ax.scatter(places, [part.mean() for part in parts], color=RED, zorder=3, label="mean")
-    names = [wrapped(name, 12) for name in groups.categories]
-    ax.set_xticks(places, [f"{s}\n(n = {len(v)})" for s, v in zip(names, parts, strict=True)])
+    names = [
+        f"{literal(name, 30)}\n(n = {len(part)})"
+        for name, part in zip(groups.categories, parts, strict=True)
+    ]
+    ax.set_xticks(places, names)
+    if max(map(len, groups.categories)) > 9:
+        ax.set_xticks(places, names, rotation=40, ha="right", rotation_mode="anchor")
     ax.set(xlabel=literal(group), ylabel=label)
     ax.set_title(wrapped(feature_labels(selection.adata, position)[0], 44), fontsize="medium")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
