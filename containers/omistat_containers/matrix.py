@@ -12,6 +12,7 @@ from omistat_containers.arrays import Array, Floats, Ints
 from omistat_containers.errors import check_size
 
 BLOCK_CELLS = 2**21
+_READ_CELLS = 2**22  # stored values, so zeros of a sparse matrix do not count
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,18 @@ class Matrix:
         The runs depend on the shape alone, so sums over them do not depend on the storage.
         """
         width = max(1, cells // max(1, self.shape[0]))
-        # Each visit to a file may scan all of it, so read several blocks at a time.
-        stride = width * (1 if self.in_memory else max(1, 2 * BLOCK_CELLS // cells))
-        for first in range(0, self.shape[1], stride):
-            part = self.whole(self.take(slice(first, first + stride)).stored(), self.missing_value)
+        first, per_read = 0, 1
+        while first < self.shape[1]:
+            read = self.take(slice(first, first + width * per_read)).stored()
+            part = self.whole(read, self.missing_value)
             for start in range(0, part.shape[1], width):
                 stop = min(start + width, part.shape[1])
                 values = part.take(slice(start, stop)).stored()
                 yield slice(first + start, first + stop), self.whole(values, self.missing_value)
+            first += part.shape[1]
+            if not self.in_memory:
+                # A file stored by row is scanned whole at each visit, so take all that fits.
+                per_read = max(1, int(per_read * min(16, _READ_CELLS / (read.size + 1))))
 
     @cached_property
     def _by_column(self) -> Any:
@@ -123,7 +128,7 @@ def _read_columns(dataset: Any, columns: Ints) -> Any:
     if layout == "csc":
         return dataset[:, _as_slice(columns)]
     low, high = (0, dataset.shape[1]) if layout == "csr" else (columns.min(), columns.max() + 1)
-    height = max(1, 2 * BLOCK_CELLS // (high - low))
+    height = max(1, _READ_CELLS // (high - low))
     pieces = [
         dataset[start : start + height, low:high][:, _as_slice(columns - low)].copy()
         for start in range(0, dataset.shape[0], height)
