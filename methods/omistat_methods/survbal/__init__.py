@@ -1,1 +1,1 @@
-"""The survbal method."""
+"""SurvBal, balances of taxa for survival outcomes, and the MiRKAT-S community test."""

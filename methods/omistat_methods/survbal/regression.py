@@ -1,0 +1,215 @@
+"""A survival regression on covariates and one balance."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import scipy
+
+from omistat_containers.arrays import Array, Floats
+from omistat_containers.outcome import Outcome
+from omistat_methods.survbal.likelihood import (
+    EXTREME_VALUE,
+    HAZARDS,
+    LOGISTIC,
+    NORMAL,
+    Lanes,
+    Likelihood,
+    make_lanes,
+    update_derivatives,
+)
+from omistat_methods.survbal.newton import PRECISE, invert, maximise
+from omistat_methods.survbal.risk_sets import (
+    at_risk,
+    efron_risk_sets,
+    fine_gray_risk_sets,
+    no_risk_sets,
+    over_terms,
+)
+
+Model = Literal[
+    "cox", "fine_gray", "weibull", "exponential", "lognormal", "loglogistic", "gaussian", "logistic"
+]
+
+FAMILIES = {
+    "cox": HAZARDS,
+    "fine_gray": HAZARDS,
+    "weibull": EXTREME_VALUE,
+    "exponential": EXTREME_VALUE,
+    "lognormal": NORMAL,
+    "gaussian": NORMAL,
+    "loglogistic": LOGISTIC,
+    "logistic": LOGISTIC,
+}
+LOG_TIME_MODELS = ("weibull", "exponential", "lognormal", "loglogistic")
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """A fit in the data's units: the balance, the covariates, then any intercept and ln σ."""
+
+    coef: Floats
+    covariance: Floats
+    """Zero in the row and column of a coefficient that cannot be estimated."""
+    loglik: float
+
+
+@dataclass(frozen=True)
+class Regression:
+    """An outcome and its covariates under a model. Balances given to it must be centred."""
+
+    model: str
+    outcome: Outcome
+    covariates: Floats
+
+    def take(self, samples: Array) -> Self:
+        """The same model on some of the samples."""
+        return type(self)(self.model, self.outcome.take(samples), self.covariates[samples])
+
+    @property
+    def is_parametric(self) -> bool:
+        """Whether coefficients act on time, so that a positive one means *lower* risk."""
+        return FAMILIES[self.model] != HAZARDS
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether σ is estimated."""
+        return self.is_parametric and self.model != "exponential"
+
+    @cached_property
+    def response(self) -> Floats:
+        """g(time) of a parametric model."""
+        return np.log(self.outcome.time) if self.model in LOG_TIME_MODELS else self.outcome.time
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """The model as the kernels take it, with standardised columns."""
+        n = len(self.outcome)
+        columns, offset = [_standardised(self.covariates)], np.zeros(n)
+        if self.is_parametric:
+            risk = no_risk_sets()
+            columns.insert(0, np.ones((n, 1)))
+            if self.has_scale:
+                columns.insert(0, -_standardised(self.response[:, None]))
+            else:
+                offset = self.response.mean() - self.response
+        else:
+            risk = (efron_risk_sets if self.model == "cox" else fine_gray_risk_sets)(self.outcome)
+        fixed, event = np.ascontiguousarray(np.hstack(columns)), self.outcome.event.astype(float)
+        return Likelihood(
+            FAMILIES[self.model], self.has_scale, fixed, offset, event, np.ones(n), risk
+        )
+
+    @cached_property
+    def null_theta(self) -> Floats:
+        """θ of the model without a balance."""
+        start = np.zeros(self.likelihood.fixed.shape[1] + 1)
+        start[0] = self.has_scale
+        return self.fit(np.zeros(len(self.outcome)), start)
+
+    def lane(self, balance: Floats, theta: Floats) -> Lanes:
+        """One lane, with everything in it computed at θ."""
+        lane = make_lanes(self.likelihood, 1)
+        lane.design[-1, :, 0], lane.theta[:, 0] = balance, theta
+        update_derivatives(self.likelihood, lane)
+        return lane
+
+    def fit(self, balance: Floats, start: Floats) -> Floats:
+        """θ at the maximum."""
+        lane = self.lane(balance, start)
+        maximise(self.likelihood, lane, PRECISE, 0.0)
+        return lane.theta[:, 0]
+
+    def eta(self, balance: Floats, theta: Floats) -> Floats:
+        """Samples × fits, for a θ in each column of `theta`."""
+        model = self.likelihood
+        return model.offset[:, None] + model.fixed @ theta[:-1] + balance[:, None] * theta[-1]
+
+    def log_densities(self, eta: Floats, theta: Floats) -> Floats:
+        """Samples × fits: each sample's part of a parametric log-likelihood, on the time scale."""
+        event, residual = self.outcome.event[:, None], -eta
+        family = FAMILIES[self.model]
+        if family == EXTREME_VALUE:
+            parts = event * residual - np.exp(np.minimum(residual, 300))
+        elif family == LOGISTIC:
+            parts = event * residual - (1 + event) * np.logaddexp(0, residual)
+        else:
+            density = -(residual**2 + math.log(2 * math.pi)) / 2
+            parts = np.where(event, density, scipy.special.log_ndtr(-residual))
+        if self.has_scale:
+            parts += event * np.log(theta[0] / _spread(self.response))
+        return parts - event * self.response[:, None] * (self.model in LOG_TIME_MODELS)
+
+    def log_totals(self, eta: Floats) -> Floats:
+        """Terms × fits: the log of the total relative risk in each term's risk set."""
+        model, top = self.likelihood, eta.max(axis=0)
+        totals = at_risk(model.risk, model.ones, np.exp(eta - top))
+        return np.log(np.maximum(totals, np.finfo(float).tiny)) + top
+
+    def loglik(self, balance: Floats, theta: Floats) -> float:
+        """The log-likelihood, or log partial likelihood, at θ."""
+        eta = self.eta(balance, theta[:, None])
+        if self.is_parametric:
+            return float(self.log_densities(eta, theta[:, None]).sum())
+        return float(eta[self.outcome.event].sum() - self.log_totals(eta).sum())
+
+    def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
+        """θ as `Estimates.coef`, and the Jacobian of that change."""
+        size, q = len(theta), self.covariates.shape[1]
+        jacobian, spread = np.zeros((size, size)), _spread(self.covariates)
+        jacobian[0, -1] = 1
+        jacobian[1 : q + 1, size - 1 - q : -1] = np.diag(1 / spread)
+        if not self.is_parametric:
+            return jacobian @ theta, jacobian
+        jacobian[q + 1, size - 2 - q] = 1
+        jacobian[q + 1, size - 1 - q : -1] = -self.covariates.mean(axis=0) / spread
+        sigma = _spread(self.response) / theta[0] if self.has_scale else 1.0
+        jacobian *= sigma
+        coef = jacobian @ theta
+        if self.has_scale:
+            jacobian[:, 0] = np.append(-coef[:-1], -1) / theta[0]
+            coef[-1] = np.log(sigma)
+        coef[q + 1] += self.response.mean()
+        return coef, jacobian
+
+    def theta_of(self, coef: Floats) -> Floats:
+        """The inverse of `coefficients`, to try a fit from other samples on these."""
+        q = self.covariates.shape[1]
+        theta = np.append(coef[1 : q + 1] * _spread(self.covariates), coef[0])
+        if not self.is_parametric:
+            return theta
+        centre = self.covariates.mean(axis=0) @ coef[1 : q + 1] - self.response.mean()
+        theta = np.append(coef[q + 1] + centre, theta)
+        if not self.has_scale:
+            return theta
+        return np.append(_spread(self.response), theta) / np.exp(coef[-1])
+
+    def estimates(self, balance: Floats, theta: Floats) -> Estimates:
+        """The fit at θ. Fine-Gray gets a sandwich covariance, as its weights call for."""
+        lane = self.lane(balance, theta)
+        lower = lane.information[:, :, 0]
+        covariance = lower + np.tril(lower, -1).T
+        invert(covariance)
+        if self.model == "fine_gray":
+            influence = self._score_residuals(lane) @ covariance
+            covariance = influence.T @ influence
+        coef, jacobian = self.coefficients(theta)
+        return Estimates(coef, jacobian @ covariance @ jacobian.T, self.loglik(balance, theta))
+
+    def _score_residuals(self, lane: Lanes) -> Floats:
+        risk, means = self.likelihood.risk, lane.means[:, :, 0].T
+        expected = over_terms(risk, means * lane.inverse_total, len(self.outcome))
+        residuals = lane.slope * lane.design[:, :, 0].T + lane.relative_risk * expected
+        residuals[risk.failing] -= means
+        return residuals
+
+
+def _spread(columns: Floats) -> Floats:
+    """Standard deviations; 1 for a column that is constant, as one may be within a fold."""
+    return np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), 1.0)
+
+
+def _standardised(columns: Floats) -> Floats:
+    return (columns - columns.mean(axis=0)) / _spread(columns)
