@@ -38,7 +38,7 @@ class Outcome:
 
     def take(self, samples: Array) -> Self:
         """Narrow or reorder the samples, by position or mask."""
-        columns = (self.time, self.status, self.entry, self.stratum)
+        columns: list[Array] = [self.time, self.status, self.entry, self.stratum]
         time, status, entry, stratum = (column[samples] for column in columns)
         return type(self)(time, status, entry, stratum, self.strata)
 

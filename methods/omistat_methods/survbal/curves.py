@@ -154,7 +154,9 @@ def _cause_specific_incidence(
     for (_, squares, gradient), lead, covariance in zip(causes, leads, covariances, strict=True):
         moments = [np.cumsum(squares * lead**power) for power in range(3)]
         variance += moments[2] - 2 * incidence * moments[1] + incidence**2 * moments[0]
-        effect = np.cumsum(lead[:, None] * gradient, 0) - incidence[:, None] * np.cumsum(gradient, 0)
+        effect = np.cumsum(lead[:, None] * gradient, 0) - incidence[:, None] * np.cumsum(
+            gradient, 0
+        )
         variance += _quadratic(effect, covariance)
     factor = _bounded_exp(z * np.sqrt(np.abs(variance)) / np.where(incidence > 0, incidence, 1))
     return np.array([incidence, incidence / factor, np.minimum(incidence * factor, 1)])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Floats, Ints
+from omistat_containers.arrays import Array, Floats, Ints
 from omistat_methods.common.tasks import Rng, Runner
 from omistat_methods.survbal.regression import Regression
 from omistat_methods.survbal.resampling import Batch, batches, shuffles
@@ -124,7 +124,7 @@ def _permuted_statistics(
     return np.array([np.sum(permuted @ kernel * permuted, axis=1) for kernel in kernels])
 
 
-def chance_positive(weights: Floats) -> float:
+def chance_positive(weights: Array) -> float:
     """Pr(Σ weights · χ²₁ > 0), with the same relative accuracy however small it is.
 
     It is (1/π) ∫ Re[M(s) / s] dt along s = c + it, for the moment generating function M. With c

@@ -1,7 +1,7 @@
 """Pictures of a SurvBal run. Each says whether the balance is significant."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -83,7 +83,7 @@ def survbal_curves(
             drawstyle="steps-post" if is_stepped else "default",
             label=literal(f"Balance at quantile {share:g}" + f", {profile}" * bool(profile), 80),
         )
-        step = "post" if is_stepped else None
+        step: Literal["post"] | None = "post" if is_stepped else None
         ax.fill_between(time, values[:, 1], values[:, 2], color=colour, alpha=0.12, lw=0, step=step)
     _label_curves(ax, run, f"Predicted {_quantity(predictor.quantity == 'incidence')}")
     _title(ax, run, f"Fitted curves and {100 * (1 - alpha):g}% bands, which ignore the search")
@@ -214,7 +214,9 @@ def survbal_null(
     """The strength of the balance, against those that the same search finds in permuted data."""
     run = balance_run(data, key, mod)
     if "null_statistic" not in run:
-        raise InputError(f"The run {run.key!r} has no permutations. Run it with n_permutations=999.")
+        raise InputError(
+            f"The run {run.key!r} has no permutations. Run it with n_permutations=999."
+        )
     ax, null = axes(ax), run["null_statistic"]
     ax.hist(null, bins=30, color=GREY, label=f"{len(null):,} permutations")
     ax.axvline(run["statistic"], color=RED, label="Observed")

@@ -88,7 +88,11 @@ class Procedure:
             comparison = test(previous, step) if test and previous else None
             yield step, comparison
             is_weak = step.log_pvalue >= math.log(self.stopping_pvalue)
-            if is_weak or len(step.taxa) >= self.max_size or (comparison and not comparison.differs):
+            if (
+                is_weak
+                or len(step.taxa) >= self.max_size
+                or (comparison and not comparison.differs)
+            ):
                 return
             previous = step
 
@@ -113,7 +117,9 @@ class Procedure:
         gains = [np.zeros(len(folds))]
         while len(gains) - np.argmax(np.sum(gains, axis=1)) <= _PATIENCE:
             # A fold whose search has ended keeps its last balance.
-            gains.append(np.array([next(f, last) for f, last in zip(folds, gains[-1], strict=True)]))
+            gains.append(
+                np.array([next(f, last) for f, last in zip(folds, gains[-1], strict=True)])
+            )
         return np.array(gains[1:])
 
     def _held_out_gains(self, logs: Floats, train: Bools, inner: Self) -> Iterator[float]:

@@ -115,7 +115,9 @@ def _held_out_risks(held_out: Bools, procedure: Procedure, logs: Floats) -> Floa
     inner = procedure.take(~held_out)
     step, regression = inner.run(logs[~held_out]).chosen, inner.regression
     balance = step.balance(logs)
-    columns = np.column_stack([balance - balance[~held_out].mean(), procedure.regression.covariates])
+    columns = np.column_stack(
+        [balance - balance[~held_out].mean(), procedure.regression.covariates]
+    )
     full, null = (risk_coefficients(regression, t) for t in (step.theta, regression.null_theta))
     columns = columns[held_out]
     # Row-wise sums, unlike BLAS, give equal rows equal risks.

@@ -59,7 +59,7 @@ def efron_risk_sets(outcome: Outcome) -> RiskSets:
     slots = np.column_stack([start + size, np.where(restarts[start], 0, start)])
     gone = (position - start) / size
     shares = np.column_stack([1 - gone, gone])
-    return RiskSets(sample, weight, 1.0 - restarts, slots, shares, sample[position])
+    return RiskSets(sample, weight, (~restarts).astype(float), slots, shares, sample[position])
 
 
 def fine_gray_risk_sets(outcome: Outcome) -> RiskSets:
@@ -75,7 +75,7 @@ def fine_gray_risk_sets(outcome: Outcome) -> RiskSets:
         uncensored = np.cumprod(np.append(1, 1 - n_censored / (len(members) - first)))
         competing = members[status == COMPETING]
         weight = 1 / uncensored[np.searchsorted(times, outcome.time[competing])]
-        runs.append((competing, weight, 1.0 * (np.arange(len(competing)) > 0)))
+        runs.append((competing, weight, (np.arange(len(competing)) > 0).astype(float)))
 
         terms = outcome.stratum[cox.failing] == stratum
         event_times = outcome.time[cox.failing[terms]]

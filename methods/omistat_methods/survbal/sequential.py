@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Floats, Ints
+from omistat_containers.arrays import Array, Floats, Ints
 from omistat_methods.survbal.likelihood import make_lanes
 from omistat_methods.survbal.newton import LANES, ROUGH, maximise
 from omistat_methods.survbal.regression import Regression
@@ -57,7 +57,7 @@ class FineTest:
         return Comparison(z, -self._limit, self._limit, abs(z) > self._limit)
 
 
-def _sums_before(values: Floats, sorted_group: Ints) -> Floats:
+def _sums_before(values: Array, sorted_group: Ints) -> Floats:
     before = np.cumsum(values) - values
     return before - before[np.searchsorted(sorted_group, sorted_group)]
 

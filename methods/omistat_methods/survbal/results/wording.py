@@ -30,7 +30,7 @@ def verdict(run: Run) -> str:
 
 
 def _events(run: Run) -> str:
-    n_competing = run["n_competing"] if "n_competing" in run else 0
+    n_competing = int(run.record.get("n_competing", 0))
     competing = f" and {counted(n_competing, 'competing event')}" if n_competing else ""
     return f"{counted(run['n_events'], 'event')}{competing} in {len(run.samples):,} samples"
 
@@ -105,7 +105,9 @@ def _balance_procedure(run: Run) -> str:
     if "null_statistic" in run:
         count = len(run["null_statistic"])
         early = ", ended by Besag and Clifford's rule" if count < params["n_permutations"] else ""
-        permuted = "abundances' residuals on the covariates" if len(run["centre"]) > 1 else "samples"
+        permuted = (
+            "abundances' residuals on the covariates" if len(run["centre"]) > 1 else "samples"
+        )
         sentences.append(
             f"Its p-value comes from repeating the search on {count:,} permutations of the "
             f"{permuted}{early}."

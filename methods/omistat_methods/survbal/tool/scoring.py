@@ -65,7 +65,7 @@ def score_balance(
     Examples
     --------
     >>> import omistat as om
-    >>> cohort = om.sim.survival(200, 20, effect=1.2)
+    >>> cohort = om.sim.survival(300, 20, effect=1.5)
     >>> train, new = cohort[:150].copy(), cohort[150:].copy()
     >>> om.tl.survbal(train, "time", "event", n_permutations=99)
     >>> om.tl.score_balance(new, train, time="time", event="event")
