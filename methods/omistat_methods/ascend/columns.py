@@ -199,16 +199,42 @@ def _subtract_fit(values: Array, present: Bools | None, basis: Array) -> None:
     """Leave the residuals of each column's regression on the samples that it has."""
     coefficients = basis.T @ values
     if present is not None:
-        identity = (1 + 100 * np.finfo(basis.dtype).eps) * np.eye(basis.shape[1])
-        gaps = np.ascontiguousarray(~present.T)
-        for feature in np.flatnonzero(gaps.any(axis=1)):
-            lost = basis[gaps[feature]]
-            coefficients[:, feature] = np.linalg.solve(
-                identity - lost.T @ lost, coefficients[:, feature]
-            )
+        ridge = 100 * float(np.finfo(basis.dtype).eps)  # a column may lack a whole batch
+        features, samples = np.divmod(np.flatnonzero(~present.T), len(values))
+        corrected = np.ascontiguousarray(coefficients.T, np.float64)
+        _refit(np.ascontiguousarray(basis, np.float64), features, samples, ridge, corrected)
+        coefficients = corrected.T.astype(basis.dtype)
     values -= basis @ coefficients
     if present is not None:
         values *= present
+
+
+@kernel
+def _refit(basis: Floats, features: Ints, samples: Ints, ridge: float, products: Floats) -> None:
+    """Turn products with the basis into coefficients, for the features with gaps, in order."""
+    size = basis.shape[1]
+    gram = np.empty((size, size))
+    gap = 0
+    while gap < len(features):
+        feature = features[gap]
+        solution = products[feature]
+        for a in range(size):
+            for b in range(size):
+                gram[a, b] = (a == b) * (1 + ridge)
+        while gap < len(features) and features[gap] == feature:
+            lost = basis[samples[gap]]
+            for a in range(size):
+                for b in range(size):
+                    gram[a, b] -= lost[a] * lost[b]
+            gap += 1
+        for k in range(size):
+            for a in range(size):
+                weight = (a != k) * gram[a, k] / gram[k, k]
+                solution[a] -= weight * solution[k]
+                for b in range(k, size):
+                    gram[a, b] -= weight * gram[k, b]
+        for k in range(size):
+            solution[k] /= gram[k, k]
 
 
 def _shared_moments(own: Centred, other: Centred) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ UNDERFLOW_Z = 37.5193
 """From here on R's normal tail, and so the published p-value, is exactly 0."""
 
 _MOST_TABULATED = 3000
+_BLAS_ADVANTAGE = 3  # over separate inner products
 _SINGULAR_PIVOT = 1e-13
 _RIDGE = 1e-8
 
@@ -32,16 +33,29 @@ class Variables(NamedTuple):
     """Whether a test uses only the samples that have all its variables."""
 
 
-def gather(values: Floats, present: Bools, n_covariates: int, *, testwise: bool) -> Variables:
+def gather(
+    values: Floats, present: Bools, n_covariates: int, *, testwise: bool, most: int | None = None
+) -> Variables:
     """Bundle the variables, with a table of their correlations if that is small."""
     has_gaps = np.asarray(~present.all(axis=1))
     table = np.empty((0, 0))
-    if len(values) <= _MOST_TABULATED:
+    if len(values) <= (most or _MOST_TABULATED):
         pairwise = has_gaps.any() and not testwise
         columns = Centred(values.T, np.ones(len(values)), present.T if pairwise else None)
         table = correlate(columns, columns)[0]
     testwise = testwise and bool(has_gaps.any())
     return Variables(values, present, has_gaps, table, n_covariates, testwise)
+
+
+def narrowed(variables: Variables, used: Ints, n_lookups: float) -> Variables | None:
+    """Only the variables in use, with a table, if that saves time over so many look-ups."""
+    worthwhile = (
+        len(used) <= 2 * _MOST_TABULATED and len(used) ** 2 < 2 * _BLAS_ADVANTAGE * n_lookups
+    )
+    if len(variables.table) or variables.testwise or not worthwhile:
+        return None
+    values, present = variables.values[used], variables.present[used]
+    return gather(values, present, variables.n_covariates, testwise=False, most=len(used))
 
 
 def p_values(z: Floats) -> Floats:

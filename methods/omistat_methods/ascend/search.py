@@ -8,7 +8,7 @@ from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_methods.ascend.blankets import find_blankets
 from omistat_methods.ascend.options import Options
 from omistat_methods.ascend.pairs import R2_FORWARD, VOTE, Conditions, evaluate_pairs
-from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, p_values
+from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, narrowed, p_values
 from omistat_methods.ascend.verdicts import (
     NON_DESCENDANT,
     R1,
@@ -147,16 +147,23 @@ class Search:
     def _test(self, pairs: Ints) -> tuple[Floats, Ints, Array]:
         """Statistics, sizes of the conditioning sets, and votes."""
         options, ancestral = self._options, self.verdicts.ancestral
+        members = np.concatenate(self.blankets)
+        used = np.union1d(np.arange(len(ancestral)), members)
+        n_lookups = 2 * len(pairs) * (len(members) / len(ancestral)) ** 2
+        variables = narrowed(self._variables, used, n_lookups)
+        if variables is None:
+            variables, used = self._variables, np.arange(len(self._variables.values))
         conditions = Conditions(
-            np.concatenate(self.blankets),
+            np.searchsorted(used, members),
             np.cumsum([0, *map(len, self.blankets)]),
             np.ascontiguousarray(ancestral.T == 0 if options.robust else ancestral > 0),
         )
         tasks = [(s.start, pairs[s]) for s in spans(max(1, len(pairs)), _PAIRS_PER_TASK)]
         margin = _VOTE_MARGIN if options.robust else 0.0
-        shared = (self._variables, conditions, critical_z(options.alpha), margin)
+        shared = (variables, conditions, critical_z(options.alpha), margin)
         parts = self._runner.map(evaluate_pairs, tasks, *shared, label="ASCEND pairs")
         z, sizes, votes = map(np.concatenate, zip(*parts, strict=True))
+        votes["witness"] = used[votes["witness"]]
         return z, sizes, votes
 
     def _test_and_record(self, pairs: Ints) -> tuple[Floats, Floats, Ints, Array]:

@@ -1,3 +1,111 @@
-"""Public names of this module."""
+"""Thin markers that are in linkage disequilibrium."""
 
-__all__: list[str] = []
+import numpy as np
+
+from omistat_containers.arrays import Array, Bools, Floats
+from omistat_containers.errors import InputError, check_number
+from omistat_containers.matrix import BLOCK_CELLS, Matrix
+from omistat_containers.selection import Container, Mask, annotations, editable, select
+from omistat_methods.common.docstrings import shared_parameters
+
+__all__ = ["prune_ld"]
+
+_BLOCK_WIDTH = 256
+_ROUNDING = 1e-5  # of a squared correlation in single precision
+
+
+@shared_parameters
+def prune_ld(
+    data: Container,
+    *,
+    r2: float = 0.9,
+    window: int = 100,
+    key_added: str | None = None,
+    mod: str | None = None,
+    layer: str | None = None,
+    mask_obs: Mask = None,
+    copy: bool = False,
+) -> Container | None:
+    """Remove markers that are constant or nearly copy an earlier one.
+
+    Markers must be in genome order. Going along them, one is kept unless it is too strongly
+    correlated with a kept one shortly before it. A missing value counts as its marker's mean.
+
+    Parameters
+    ----------
+    r2
+        The squared correlation from which a marker is removed.
+    window
+        How many markers back to look.
+    key_added
+        Remove nothing, and mark the markers to keep in this `var` column, for `mask_background=`
+        of `tl.ascend`. Backed and lazy matrices need this.
+    mask_obs
+        Samples to estimate the correlations from. All samples stay.
+
+    Returns
+    -------
+    A copy if `copy`, else None.
+
+    Examples
+    --------
+    >>> import omistat as om
+    >>> mdata = om.sim.two_tier(200, 500, 5, genotypes=True)
+    >>> om.pp.prune_ld(mdata, r2=0.5, mod="background")
+    >>> mdata["background"].n_vars < 500
+    True
+    """
+    check_number("r2", r2, 0.001, 1)
+    check_number("window", window, 1, 10_000, whole=True)
+    selection = select(data, mod=mod, layer=layer, mask_obs=mask_obs)
+    if key_added is None and (selection.adata.isbacked or not selection.matrix.in_memory):
+        raise InputError(
+            'Markers cannot be removed from a matrix on disk. Mark them with key_added="pruned", '
+            'and pass mask_background="pruned" to om.tl.ascend.'
+        )
+    if key_added is not None and (not isinstance(key_added, str) or "/" in key_added):
+        raise InputError(f"key_added={key_added!r} cannot name a column. Use text without slashes.")
+    keep = _unlinked(selection.matrix, r2, window)
+    if not keep.any():
+        raise InputError("Every marker is constant or missing. Check the values and mask_obs.")
+    data, adata = editable(data, mod, copy=copy)
+    if key_added is not None:
+        adata.var = annotations(adata.var).assign(**{key_added: keep})
+    else:
+        adata._inplace_subset_var(keep)
+        if adata is not data:
+            data.update()
+    return data if copy else None
+
+
+def _unlinked(matrix: Matrix, r2: float, window: int) -> Bools:
+    """The markers to keep. Only a block and the kept markers just before it are in memory."""
+    n_samples, n_markers = matrix.shape
+    keep = np.zeros(n_markers, bool)
+    recent, places = np.empty((0, n_samples), np.float32), np.empty(0, np.int64)
+    for span, block in matrix.blocks(min(BLOCK_CELLS, _BLOCK_WIDTH * n_samples)):
+        markers = _unit_rows(block.dense())
+        keep[span] = markers.any(axis=1)
+        own = np.arange(span.start, span.stop)
+        recent, places = np.vstack([recent, markers]), np.append(places, own)
+        distance = own[:, None] - places
+        linked = ((markers @ recent.T) ** 2 >= r2 - _ROUNDING) & (distance > 0)
+        linked &= distance <= window
+        for row in np.flatnonzero(linked.any(axis=1)):
+            keep[own[row]] = not keep[places[linked[row]]].any()
+        needed = keep[places] & (places >= span.stop - window)
+        recent, places = recent[needed], places[needed]
+    return keep
+
+
+def _unit_rows(values: Floats) -> Array:
+    """Markers × samples, centred and of unit length; 0 for gaps and for constant markers."""
+    present = np.isfinite(values)
+    values = np.where(present, values, np.nan)
+    values -= np.fmin.reduce(values, axis=0)  # exactly 0 where constant
+    values[~present] = 0
+    values -= values.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+    values *= present
+    lengths = np.sqrt(np.einsum("ij,ij->j", values, values))
+    values /= np.where(lengths > 0, lengths, 1)
+    return values.T.astype(np.float32)
