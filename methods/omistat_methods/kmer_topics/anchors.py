@@ -65,8 +65,7 @@ def _noise_band(ascending: Floats) -> tuple[float, float]:
 def anchor_start(table: WordTable, vectors: Floats) -> Mixture:
     """A fit with a topic for each of the spectrum's `vectors`."""
     totals = table.word_totals
-    typical = np.median(totals[totals > 0])
-    candidates = np.flatnonzero(totals >= np.clip(10, 0.1 * typical, typical))
+    candidates = np.flatnonzero(totals >= min(10, np.median(totals[totals > 0])))
     counts, totals = table.counts[candidates], totals[candidates]
     groups = _anchor_groups(counts @ vectors / totals[:, None], totals)
     depths = np.maximum(table.sample_totals, 1)

@@ -10,7 +10,7 @@ from omistat_containers.arrays import Array, Floats
 from omistat_methods.common.kernels import kernel
 from omistat_methods.common.tasks import Runner, spans
 
-_DENSE_ABOVE = 0.12  # the share of non-zero cells at which BLAS overtakes the sparse loop
+_DENSE_ABOVE = 0.25  # the share of non-zero cells at which BLAS overtakes the sparse loop
 _CACHED_CELLS = 2**15
 _TASK_CELLS = 2**21
 _TINY = 1e-100
