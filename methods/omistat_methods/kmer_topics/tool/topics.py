@@ -23,7 +23,7 @@ from omistat_methods.common.method import tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
 from omistat_methods.kmer_topics import general_topics
 from omistat_methods.kmer_topics.anchors import Spectrum, spectrum
-from omistat_methods.kmer_topics.genome_topics import fit_genomes, frequencies
+from omistat_methods.kmer_topics.genome_topics import Survey, fit_genomes, frequencies
 from omistat_methods.kmer_topics.results.topics import TOPIC
 from omistat_methods.kmer_topics.tool.projection import project_topics
 from omistat_methods.kmer_topics.tool.topic_slots import (
@@ -38,7 +38,9 @@ __all__ = ["project_topics", "topics"]
 
 Model = Literal["auto", "genomes", "general"]
 
-_MOST_TOPICS = 500
+_MOST_TOPICS, _MOST_SPECTRUM_SAMPLES = 500, 10_000
+_SHORTEST_SPECTRUM_WORD = 8  # shorter words recur within a read, and so are noisier
+_FEWEST_GENOME_WORDS = 200  # hashing then errs by 7% in a genome's size, and so in its share
 _WORKING_COPIES = 10  # of the words × topics matrix
 
 
@@ -79,8 +81,8 @@ def topics(
     Parameters
     ----------
     n_topics
-        The number of topics. By default it is chosen: from the table's spectrum for genomes,
-        and otherwise by held-out likelihood.
+        The number of topics. By default it is chosen: from the table's spectrum for k-mers
+        with k of 8 or more, and otherwise by held-out likelihood.
     model
         `"genomes"` is for k-mers long enough to belong to single genomes, and needs more samples
         than genomes. `"general"` takes any counts. `"auto"` decides from the feature names.
@@ -139,6 +141,11 @@ def topics(
         _check_topics(n_topics, table, selection)
     if model == "genomes":
         fit = _fit_genomes(table, n_topics, selection)
+    elif n_topics is None and vocabulary and vocabulary.k >= _SHORTEST_SPECTRUM_WORD:
+        _check_samples(table)
+        found = spectrum(table)
+        fit = _fit_general(table, _count_genomes(found), n_starts, max_topics, rng, runner)
+        fit.details.update(chosen=True, spectrum=("component", found.values), threshold=found.threshold)
     else:
         fit = _fit_general(table, n_topics, n_starts, max_topics, rng, runner)
 
@@ -146,6 +153,8 @@ def topics(
     shares = _placed(fit.shares[:, order], samples, len(totals))
     explained = fit.topics.any(axis=1) @ counts / totals
     sizes = None if fit.copies is None else fit.copies.sum(axis=0)[order]
+    if sizes is not None:
+        _warn_of_poor_genomes(explained * totals @ shares, sizes, min_count)
     variables = sample_variables(selection, shares, totals, explained, sizes)
     variables["probability"] = (FEATURE, TOPIC), _placed(fit.topics[:, order], words, len(pooled))
     if fit.copies is not None:
@@ -183,11 +192,18 @@ def _check_topics(n_topics: int, table: WordTable, selection: Selection) -> None
     check_size(f"Fitting {n_topics} topics", 8 * n_topics * n_rows, remedy)
 
 
+def _check_samples(table: WordTable) -> None:
+    if table.n_samples > _MOST_SPECTRUM_SAMPLES:
+        raise InputError(
+            f"Genomes can be found in at most {_MOST_SPECTRUM_SAMPLES:,} samples. Fit some of them "
+            "(mask_obs=), and project the others with om.tl.project_topics."
+        )
+
+
 def _fit_genomes(table: WordTable, n_topics: int | None, selection: Selection) -> _Fit:
-    remedy = "Fit some of the samples, and project the others with om.tl.project_topics."
-    check_size("The spectrum", 8 * 5 * table.n_samples**2, remedy)
-    found = spectrum(table)
-    chosen = n_topics is None
+    _check_samples(table)
+    survey = Survey.of(table)
+    found, chosen = survey.spectrum, n_topics is None
     if n_topics is None:
         n_topics = _count_genomes(found)
         _check_topics(n_topics, table, selection)
@@ -196,8 +212,7 @@ def _fit_genomes(table: WordTable, n_topics: int | None, selection: Selection) -
             f"The spectrum shows {counted(found.n_signals, 'genome')}, not {n_topics}, so topics "
             "may be mixtures or parts of genomes. See om.pl.topics_spectrum."
         )
-    fit = fit_genomes(table, found.vectors[:, :n_topics])
-    _warn_of_poor_genomes(table, fit.shares, fit.copies)
+    fit = fit_genomes(survey, n_topics)
     details = {
         "chosen": chosen,
         "spectrum": ("component", found.values),
@@ -225,14 +240,17 @@ def _count_genomes(found: Spectrum) -> int:
     return found.n_signals
 
 
-def _warn_of_poor_genomes(table: WordTable, shares: Floats, copies: Floats) -> None:
-    order = np.argsort(-shares.mean(axis=0), kind="stable")
-    names = np.array(topic_names(len(order)))
-    depths = (table.sample_totals @ shares / np.maximum(copies.sum(axis=0), 1))[order]
-    if (shallow := depths < 1.5 * table.word_totals.min()).any():
+def _warn_of_poor_genomes(counts: Floats, n_words: Floats, min_count: int) -> None:
+    names = np.array(topic_names(len(counts)))
+    if (shallow := counts < 1.5 * min_count * n_words).any():
         warn(
             f"The words of {listing(names[shallow])} are barely more frequent than min_count, so "
             "many were left out and the shares are too low. Add samples or reads."
+        )
+    if (small := n_words < _FEWEST_GENOME_WORDS).any():
+        warn(
+            f"Fewer than {_FEWEST_GENOME_WORDS} words make up {listing(names[small])}, so the "
+            "shares are rough. Count the k-mers with a smaller scaled."
         )
 
 
