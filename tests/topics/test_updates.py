@@ -80,4 +80,6 @@ def test_shares_maximise_the_likelihood_of_the_words_seen():
         return -special.xlogy(counts, chances / chances.sum()).sum()
 
     best = optimize.minimize_scalar(loss, bounds=(0, 1), options={"xatol": 1e-9}).x
-    assert_allclose(fit_shares(sparse.csr_array(counts[:, None]), seen), [[best, 1 - best]], atol=1e-6)
+    assert_allclose(
+        fit_shares(sparse.csr_array(counts[:, None]), seen), [[best, 1 - best]], atol=1e-6
+    )

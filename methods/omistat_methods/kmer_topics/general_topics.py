@@ -21,6 +21,7 @@ SAMPLE_FOLDS, WORD_FOLDS = 4, 4
 _MOST_ANCHOR_SAMPLES = 1000  # the spectrum is cubic in the samples
 _TRIAL_CYCLES, _MOST_CYCLES, _TOLERANCE = 25, 500, 1e-7
 _PATIENCE = 3
+_TRIFLE = 0.0025  # of the whole gain over one topic
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,9 @@ class HeldOut:
 
     @property
     def n_topics(self) -> int:
-        """The fewest topics that score within a standard error of the best."""
-        return 1 + int(np.argmax(self.scores + self.errors >= self.scores.max()))
+        """The fewest topics that score within a standard error, or a trifle, of the best."""
+        losses = self.scores.max() - self.scores
+        return 1 + int(np.argmax(losses <= np.maximum(self.errors, _TRIFLE * losses[0])))
 
 
 def most_testable(table: WordTable) -> int:

@@ -115,7 +115,8 @@ def exp_digamma(values: Floats) -> Floats:
     # ψ(x) = ψ(x + 3) - 1/x - 1/(x + 1) - 1/(x + 2), and exp ψ(y + ½) has a short series in y.
     y = values + 2.5
     inverse = 1 / (y * y)
-    series = y * (1 + inverse * (1 / 24 - inverse * (37 / 5760 - inverse * (10313 / 2903040))))
+    tail = 10313 / 2903040 - inverse * (5509121 / 1393459200)
+    series = y * (1 + inverse * (1 / 24 - inverse * (37 / 5760 - inverse * tail)))
     middle = values + 1
     square = middle * middle
     return series * np.exp((1 - 3 * square) / (middle * values * (values + 2)))

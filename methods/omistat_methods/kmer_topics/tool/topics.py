@@ -145,7 +145,9 @@ def topics(
         _check_samples(table)
         found = spectrum(table)
         fit = _fit_general(table, _count_genomes(found), n_starts, max_topics, rng, runner)
-        fit.details.update(chosen=True, spectrum=("component", found.values), threshold=found.threshold)
+        fit.details.update(
+            chosen=True, spectrum=("component", found.values), threshold=found.threshold
+        )
     else:
         fit = _fit_general(table, n_topics, n_starts, max_topics, rng, runner)
 
