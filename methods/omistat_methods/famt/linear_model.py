@@ -101,6 +101,13 @@ class Test:
     pvalue: Floats
     effect: Floats
     margin: Floats
+    df: float
+
+    def deflated(self, inflation: float) -> "Test":
+        """The test with its variances multiplied by `inflation`."""
+        statistic, margin = self.statistic / inflation, self.margin * np.sqrt(inflation)
+        pvalue = scipy.special.fdtrc(self.effect.shape[1], self.df, statistic)
+        return Test(statistic, pvalue, self.effect, margin, self.df)
 
 
 def squares(values: Floats) -> Floats:
@@ -121,6 +128,7 @@ def f_test(
         scipy.special.fdtrc(d, df, statistic),
         np.dot(model.to_effects, tested).T,
         scipy.special.stdtrit(df, 0.975) * errors,
+        df,
     )
 
 

@@ -10,10 +10,11 @@ from omistat_containers.errors import InputError
 from omistat_methods.famt.blocks import Table
 from omistat_methods.famt.factor_values import factor_values, undo_attenuation
 from omistat_methods.famt.factors import FactorFit
-from omistat_methods.famt.linear_model import LinearModel, Projection, Test, f_test, squares
+from omistat_methods.famt.linear_model import LinearModel, Projection, f_test, squares
 from omistat_methods.famt.moderation import moderate
 from omistat_methods.famt.overfit import overfit_factor
 from omistat_methods.famt.spectrum import Residuals, decompose
+from omistat_methods.famt.weak_factors import weak_inflation
 
 _ASSOCIATION_LEVEL, _FEWEST_NULLS = 0.01, 0.7
 _CONTROLS_PER_FACTOR = 5
@@ -28,6 +29,8 @@ class RobustFit(FactorFit):
     prior_df: float
     overfit: float
     association_pvalue: float
+    inflation: float
+    """Of the adjusted statistics, by a confounder too weak to count as a factor."""
     agree: Bools
     """Whether a feature's raw and adjusted effects point the same way."""
 
@@ -62,9 +65,12 @@ def fit_robust(
         raise InputError(f"These data can support at most n_factors={most}, not {n_factors}.")
     q = n_factors
     if q == 0:
-        no_factors = np.empty((n, 0)), np.empty((0, m)), variance / scale**2, scale
-        agree = np.ones(m, bool)
-        return RobustFit(raw, raw, *no_factors, eigenvalues, threshold, prior_df, 1, 1, agree)
+        scores, agree = np.empty((n, 0)), np.ones(m, bool)
+        inflation = weak_inflation(spectrum, scores, fit.tested / scale, raw.statistic, raw.df)
+        no_factors = scores, np.empty((0, m)), variance / scale**2, scale
+        return RobustFit(
+            raw, raw, *no_factors, eigenvalues, threshold, prior_df, 1.0, 1.0, inflation, agree
+        )
 
     axes = spectrum.axes(q)
     loadings = residuals.inner_products(axes)
@@ -83,36 +89,27 @@ def fit_robust(
     overfit = overfit_factor(eigenvalues, df, q)
     spread = np.eye(d) + values @ values.T
     remainder = fit.tested - np.dot(values, loadings) * length
-    association = (df - (q - d + 1) / 2) * np.linalg.slogdet(spread)[1]
+    adjusted = f_test(model, remainder, overfit * variance, df - q + prior_df, spread)
+    bartlett = (df - (q - d + 1) / 2) * np.linalg.slogdet(spread)[1]
+    association, inflation = scipy.special.chdtrc(d * q, bartlett), 1.0
+    if association >= _ASSOCIATION_LEVEL:  # otherwise the default is cautious already
+        effects = remainder / scale
+        inflation = weak_inflation(spectrum, axes, effects, adjusted.statistic, adjusted.df)
     return RobustFit(
         raw,
-        f_test(model, remainder, overfit * variance, df - q + prior_df, spread),
-        (model.tested @ values + axes) * np.sqrt(df),
-        loadings,
-        variance / scale**2,
-        scale,
-        eigenvalues,
-        threshold,
-        prior_df,
-        overfit,
-        scipy.special.chdtrc(d * q, association),
-        np.einsum("ij,ij->j", remainder, fit.tested) > 0,
+        adjusted,
+        scores=(model.tested @ values + axes) * np.sqrt(df),
+        loadings=loadings,
+        uniqueness=variance / scale**2,
+        scale=scale,
+        eigenvalues=eigenvalues,
+        threshold=threshold,
+        prior_df=prior_df,
+        overfit=overfit,
+        association_pvalue=association,
+        inflation=inflation,
+        agree=np.einsum("ij,ij->j", remainder, fit.tested) > 0,
     )
-
-
-def cautious_test(fit: RobustFit) -> tuple[Test, tuple[Floats, Floats]]:
-    """The weaker of the two tests, and limits that cover both: valid whichever is right."""
-    raw, adjusted = fit.raw, fit.adjusted
-    weaker = raw.pvalue > adjusted.pvalue
-    test = Test(
-        np.where(weaker, raw.statistic, adjusted.statistic) * fit.agree,
-        np.where(fit.agree, np.maximum(raw.pvalue, adjusted.pvalue), 1),
-        np.where(weaker[:, None], raw.effect, adjusted.effect),
-        np.where(weaker[:, None], raw.margin, adjusted.margin),
-    )
-    lower = np.minimum(raw.effect - raw.margin, adjusted.effect - adjusted.margin)
-    upper = np.maximum(raw.effect + raw.margin, adjusted.effect + adjusted.margin)
-    return test, (lower, upper)
 
 
 def _enough(controls: Bools, n_factors: int) -> Bools:

@@ -32,6 +32,11 @@ class Residuals:
         arguments = [self.keep_tested], self.model, vectors
         return self.table.gather(_inner_products, *arguments, label="Loadings")[0]
 
+    def combine(self, weights: Floats) -> Floats:
+        """Samples × combinations of the features, for combinations × features."""
+        parts = self.table.stream(_combine, [self.keep_tested, weights], self.model, label="Scores")
+        return np.asarray(sum(part for _, part in parts))
+
     def correlations(self) -> Floats:
         """Features × features. Holds one panel of features at a time and streams the later ones."""
         n, m = self.table.shape
@@ -63,9 +68,7 @@ class Spectrum:
         residuals, vectors = self.residuals, np.ascontiguousarray(self.vectors[:, :count])
         if len(vectors) == residuals.table.shape[0]:
             return vectors
-        arguments = [residuals.keep_tested, vectors.T], residuals.model
-        parts = residuals.table.stream(_combine, *arguments, label="Factors")
-        return sum(part for _, part in parts) / np.sqrt(self.values[:count])
+        return residuals.combine(vectors.T) / np.sqrt(self.values[:count])
 
     @property
     def rank(self) -> int:

@@ -60,8 +60,8 @@ def famt_rejections(
     levels = np.linspace(0, max_fdr, 501)
     counts = tables.rejection_counts(run, levels)
     curves = [("raw", "raw", RED), ("factor_adjusted", "factor-adjusted", BLUE)]
-    if run["reported_test"] == "both":
-        curves.append(("reported", "both (reported)", GREEN))
+    if run["reported_test"] in ("both", "rescaled"):
+        curves.append(("reported", "reported", GREEN))
     ax = axes(ax)
     for column, label, colour in curves:
         ax.step(levels, counts[column], where="post", color=colour, label=label)
@@ -83,7 +83,7 @@ def famt_pi0(
     run = tables.famt_run(data, key, mod)
     ax = axes(ax)
     if "pvalue_density" in run:
-        pvalues = run[f"pvalue_{run['pi0_test']}"][run["status"] == "ok"]
+        pvalues = run[run["pi0_from"]][run["status"] == "ok"]
         ax.hist(pvalues, bins=20, range=(0, 1), density=True, color=GREY)
         ax.set(xlabel="p-value", ylabel="density", ylim=(0, 1.3 * ax.get_ylim()[1]))
         ax.plot(run["pvalue_grid"], run["pvalue_density"], color=BLUE, label="convex density")

@@ -84,11 +84,17 @@ def _procedure(run: Run) -> str:
             f"across {across} (Wang et al. 2017), and variances were moderated (Smyth 2004). "
         ) + {
             "factor_adjusted": "F tests allowed for the error of the estimated factors.",
+            "rescaled": "F tests allowed for the error of the estimated factors.",
             "raw": "The factors overlapped the tested variable and were taken to be part of its "
             "effect, so the F tests without factors were reported.",
             "both": "The factors overlapped the tested variable, so the larger of the p-values "
             "with and without factors was reported, or 1 if the two effects were opposed.",
         }[run["reported_test"]]
+        if run["inflation"] > 1 and run["reported_test"] in ("rescaled", "both"):
+            fit += (
+                f" The factor-adjusted statistics were divided by {run['inflation']:.2f}, the "
+                "inflation of their median by a confounder too weak to remove."
+            )
     assumed = f", assuming a share {run['pi0_used']:.3g} of null features" * (run["pi0_used"] < 1)
     return (
         f"Each feature was tested in a linear model ({run.question}) by factor analysis for "

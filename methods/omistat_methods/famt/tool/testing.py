@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from omistat_containers.design import Reference, build_design, design_columns
-from omistat_containers.errors import InputError, check_choice, check_number, check_size, warn
+from omistat_containers.errors import InputError, check_choice, check_number, check_size
 from omistat_containers.hypothesis import Contrast, build_hypothesis, contrast_columns
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import FEATURE, SAMPLE
@@ -15,8 +15,9 @@ from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
 from omistat_methods.famt.blocks import Table
 from omistat_methods.famt.factors import FactorFit, subtract_factors
 from omistat_methods.famt.linear_model import LinearModel, survey
+from omistat_methods.famt.overlap import Reported, choose_test
 from omistat_methods.famt.published import fit_published
-from omistat_methods.famt.robust import RobustFit, cautious_test, fit_robust
+from omistat_methods.famt.robust import fit_robust
 from omistat_methods.famt.tool import variables as stored
 from omistat_methods.famt.tool.inputs import feature_status, named_features
 
@@ -72,7 +73,8 @@ def famt(
     overlap
         How to read factors that overlap the tested variable, which the data cannot decide.
         `"confounding"` (batches) reports the factor-adjusted test; `"biology"` (randomised
-        designs, tumour against normal) the raw one. By default a feature must pass both.
+        designs, tumour against normal) the raw one. By default a feature must pass both, and
+        statistics that a confounder too weak to remove has inflated are rescaled.
     control_genes
         Features known to be unaffected, given like `mask_var`. They settle the overlap, and the
         factor-adjusted test is reported.
@@ -167,7 +169,7 @@ def famt(
     if mode == "robust":
         fit = fit_robust(*problem, controls)
         variables = stored.robust_variables(fit)
-        choice = _reported_test(fit, "confounding" if controls is not None else overlap)
+        reported = choose_test(fit, "confounding" if controls is not None else overlap)
     else:
         fit = fit_published(
             *problem,
@@ -176,23 +178,17 @@ def famt(
             criterion_features=sampled,
             rng=random,
         )
-        variables, choice = {"criterion": ("candidate", fit.criterion)}, "factor_adjusted"
+        variables = {"criterion": ("candidate", fit.criterion)}
+        reported = Reported.plain("factor_adjusted", fit.adjusted)
 
-    if isinstance(fit, RobustFit) and choice == "both":
-        reported, interval = cautious_test(fit)
-    else:
-        reported = fit.raw if choice == "raw" else fit.adjusted
-        interval = reported.effect - reported.margin, reported.effect + reported.margin
-    variables |= stored.pi0_variables(fit, choice, pi0_method)
+    variables |= stored.pi0_variables(fit, reported, pi0_method)
     assumed = pi0 or (1.0 if mode == "robust" else variables["pi0"])
-    variables |= stored.outcome_variables(
-        fit, reported, interval, contrasts=contrasts, pi0=assumed, fdr=fdr
-    )
+    variables |= stored.outcome_variables(fit, reported, contrasts=contrasts, pi0=assumed, fdr=fdr)
     variables |= stored.factor_variables(fit, model, found.projection.mean[tested], controls)
     variables = stored.with_untested(variables, tested)
     variables |= {
         "status": (FEATURE, status),
-        "reported_test": choice,
+        "reported_test": reported.name,
         "tested_column": ("tested_column", np.array(compared or tests, object)),
         "model_column": ("model_column", np.array(selection.obs.columns, object)),
     }
@@ -217,15 +213,3 @@ def _check_options(mode: str, overlap: str | None, controls: Mask, criterion_gen
         raise InputError('criterion_genes needs mode="published". Leave it out, or set the mode.')
     if overlap == "biology" and controls is not None:
         raise InputError('control_genes settle the overlap. Leave them or overlap="biology" out.')
-
-
-def _reported_test(fit: RobustFit, overlap: str | None) -> str:
-    if not fit.ambiguous or overlap == "confounding":
-        return "factor_adjusted"
-    if overlap == "biology":
-        return "raw"
-    warn(
-        "The hidden factors overlap the tested variable, so only features that are significant "
-        "both with and without them are reported. See om.get.summary for how to choose overlap=."
-    )
-    return "both"

@@ -12,7 +12,8 @@ from omistat_methods.common.feature_tests import effect_variables, per_contrast
 from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.famt import null_share
 from omistat_methods.famt.factors import NULL_PVALUE, FactorFit
-from omistat_methods.famt.linear_model import LinearModel, Test
+from omistat_methods.famt.linear_model import LinearModel
+from omistat_methods.famt.overlap import Reported
 from omistat_methods.famt.robust import RobustFit
 
 FACTOR = "factor"
@@ -24,16 +25,15 @@ def factor_names(count: int) -> tuple[str, Array]:
     return FACTOR, np.array([f"factor{k + 1}" for k in range(count)], object)
 
 
-def pi0_variables(fit: FactorFit, reported_test: str, method: str) -> dict[str, Any]:
+def pi0_variables(fit: FactorFit, reported: Reported, method: str) -> dict[str, Any]:
     """The estimated share of null features, and the curve that it was read from.
 
     The larger of two p-values is far from uniform, so then the larger of two estimates is given.
     """
-    estimates = [
-        _pi0_estimate(test.pvalue, method) | {"pi0_test": name}
-        for name, test in {"raw": fit.raw, "factor_adjusted": fit.adjusted}.items()
-        if reported_test in (name, "both")
-    ]
+    tests = {"pvalue": reported.test}
+    if reported.name == "both":
+        tests = {"pvalue_raw": fit.raw, "pvalue_factor_adjusted": fit.adjusted}
+    estimates = [_pi0_estimate(t.pvalue, method) | {"pi0_from": name} for name, t in tests.items()]
     return max(estimates, key=lambda estimate: estimate["pi0"])
 
 
@@ -53,8 +53,7 @@ def _pi0_estimate(pvalues: Floats, method: str) -> dict[str, Any]:
 
 def outcome_variables(
     fit: FactorFit,
-    reported: Test,
-    interval: tuple[Floats, Floats],
+    reported: Reported,
     *,
     contrasts: Sequence[str],
     pi0: float,
@@ -63,11 +62,12 @@ def outcome_variables(
     """The reported test, and beside it those with and without factors."""
     if pi0 == 0:
         warn("The estimated share of null features is 0, so every q-value is 0. Pass pi0=1.")
+    chosen, interval = reported.test, (reported.lower, reported.upper)
     variables = effect_variables(
-        "effect", reported.effect, axis_label="effect", contrasts=contrasts, interval=interval
+        "effect", chosen.effect, axis_label="effect", contrasts=contrasts, interval=interval
     )
-    variables["statistic"] = FEATURE, reported.statistic
-    for suffix, test in {"": reported, "_raw": fit.raw, "_factor_adjusted": fit.adjusted}.items():
+    variables["statistic"] = FEATURE, chosen.statistic
+    for suffix, test in {"": chosen, "_raw": fit.raw, "_factor_adjusted": fit.adjusted}.items():
         variables[f"pvalue{suffix}"] = FEATURE, test.pvalue
         variables[f"qvalue{suffix}"] = FEATURE, pi0 * adjust_pvalues(test.pvalue)
         if suffix:
@@ -105,6 +105,7 @@ def robust_variables(fit: RobustFit) -> dict[str, Any]:
         "overfit": fit.overfit,
         "association_pvalue": fit.association_pvalue,
         "pi0_factor_adjusted": fit.adjusted_pi0,
+        "inflation": fit.inflation,
         "ambiguous": fit.ambiguous,
     }
 

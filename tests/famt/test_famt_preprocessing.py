@@ -1,0 +1,82 @@
+"""The transforms and the imputation that prepare a table for FAMT."""
+
+import anndata as ad
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import omistat as om
+from omistat_methods.preprocessing import imputation
+
+COUNTS = np.array([[0, 10, 90, 0], [0, 400, 1600, 3], [0, 7, 1, 55]])
+
+
+@pytest.mark.parametrize("storage", [np.array, sparse.csr_matrix])
+def test_log_cpm_follows_edger_and_keeps_the_counts(storage):
+    adata = ad.AnnData(storage(COUNTS))
+    om.pp.log_cpm(adata)
+    depth = COUNTS.sum(axis=1, keepdims=True)
+    prior = 2 * depth / depth.mean()
+    assert_allclose(adata.X, np.log2((COUNTS + prior) / (depth + 2 * prior) * 1e6))
+    assert np.ptp(adata.X[:, 0]) == 0
+    assert (adata.layers["counts"] == COUNTS).all()
+    for transform in (om.pp.log_cpm, om.pp.clr):
+        with pytest.raises(om.InputError, match='layer="counts"'):
+            transform(adata)
+
+
+def test_clr_centres_the_logs():
+    logs = np.log(COUNTS + 0.5)
+    found = om.pp.clr(ad.AnnData(COUNTS), copy=True).X
+    assert_allclose(found, logs - logs.mean(axis=1, keepdims=True))
+    chained = ad.AnnData(COUNTS).om.replace_zeros("pseudocount").om.clr()
+    assert_allclose(chained.X, found)
+    assert_array_equal(chained.layers["counts"], COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [(COUNTS / 2003, "pseudocount"), (COUNTS - 1, "negative"), (COUNTS * [[1], [0], [1]], "empty")],
+)
+def test_clr_refuses_what_has_no_logarithm(values, message):
+    adata = ad.AnnData(values.copy())
+    with pytest.raises(om.InputError, match=message):
+        om.pp.clr(adata)
+    assert_array_equal(adata.X, values)
+
+
+@pytest.fixture
+def gappy():
+    adata = om.sim.factor_expression(20, 90)
+    adata.X[np.random.default_rng(0).random(adata.shape) < 0.15] = np.nan
+    return adata
+
+
+@pytest.mark.parametrize("k", [1, 4, 200])
+def test_imputation_equals_a_plain_search(gappy, k, monkeypatch):
+    monkeypatch.setattr(imputation, "_DONORS_PER_TILE", 22)
+    monkeypatch.setattr(imputation, "_TARGETS_PER_TASK", 16)
+    values, expected = gappy.X.copy(), gappy.X.copy()
+    for i, j in np.argwhere(np.isnan(values)):
+        distances = np.nanmean((values - values[:, [j]]) ** 2, axis=0)
+        near = values[i, np.argsort(distances)[1 : k + 1]]
+        expected[i, j] = np.nanmean(values[i] if np.isnan(near).all() else near)
+    om.pp.impute_knn(gappy, k=k, n_jobs=2)
+    assert_allclose(gappy.X, expected)
+
+
+@pytest.mark.filterwarnings("ignore::anndata.ImplicitModificationWarning")
+def test_imputation_changes_only_what_it_was_given(gappy):
+    before, view = gappy.X.copy(), gappy[:, :50]
+    gappy.layers["logs"] = before.copy()
+    om.pp.impute_knn(view)
+    om.pp.impute_knn(gappy, layer="logs")
+    assert np.isfinite(view.X).all() and np.isfinite(gappy.layers["logs"]).all()
+    assert_array_equal(gappy.X, before)
+
+
+def test_imputation_refuses_a_nearly_empty_sample(gappy):
+    gappy.X[2, 5:] = np.nan
+    with pytest.raises(om.InputError, match="sample03"):
+        om.pp.impute_knn(gappy)
