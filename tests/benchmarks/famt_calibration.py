@@ -21,7 +21,7 @@ import omistat as om
 from omistat_methods.common.drawing import BLUE, RED
 from omistat_methods.common.multiple_testing import adjust_pvalues
 
-FDR, FEATURES, SVA_DRAWS = 0.05, 2000, 20
+FDR, FEATURES, SVA_DRAWS = 0.05, 2000, 10
 FIGURE = Path(__file__).parents[2] / "docs/validation/famt_dependence.png"
 
 
@@ -98,9 +98,10 @@ def spiked(values, x, effects):
 
 @functools.cache
 def real_table(name):
-    table = pd.read_csv(SHARED / "data" / name / "expression.csv.gz", index_col=0)
+    ids = None if name == "yeast_brem2005" else 0
+    table = pd.read_csv(SHARED / "data" / name / "expression.csv.gz", index_col=ids)
     if name != "lymphoma_alizadeh":
-        return table.dropna(axis=1).to_numpy(), None
+        return table.to_numpy(), None
     classes = pd.read_csv(SHARED / "data" / name / "covariates.csv", index_col=0)["class"]
     dlbcl = table[classes == "DLBCL"]
     return dlbcl.to_numpy(), (dlbcl.mean() - table[classes != "DLBCL"].mean()).to_numpy()
@@ -165,14 +166,14 @@ def grid():
         for q, r in [(0, 0), (2, 0), (5, 0), (2, 0.6)]:
             draw = functools.partial(simulated, n=n, n_factors=q, confounding=r)
             setting = f"n = {n}, {q} factors" + ", confounded" * bool(r)
-            yield setting, study(draw, 200, published=50, sva=q)
+            yield setting, study(draw, 200, published=30, sva=q)
 
 
 def real():
     for name in ("chicken_liver", "lymphoma_alizadeh", "yeast_brem2005"):
         for n in (20, 40):
             draw = functools.partial(relabelled, name=name, n=n)
-            yield f"{name}, n = {n}", study(draw, 200, published=50, sva=-1)
+            yield f"{name}, n = {n}", study(draw, 200, published=30, sva=-1)
 
 
 def dense():
@@ -180,7 +181,7 @@ def dense():
         draw = functools.partial(real_differences, share=share)
         yield f"{share:.0%}, lymphoma's own differences", study(draw, 50)
     for kind in ("one-sided, positive loadings", "proportional to loadings", "unrelated"):
-        yield f"60%, {kind}", study(functools.partial(dense_effects, kind=kind), 50)
+        yield f"60%, {kind}", study(functools.partial(dense_effects, kind=kind), 100)
 
 
 def weak():

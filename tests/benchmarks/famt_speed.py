@@ -60,7 +60,7 @@ def growth():
 
 
 def backed():
-    for n, m in [(400, 100_000), (100_000, 400)]:
+    for n, m in [(400, 200_000), (40_000, 1_000)]:
         with tempfile.TemporaryDirectory() as folder:
             om.sim.factor_expression(n, m, n_factors=5).write_h5ad(path := Path(folder, "a.h5ad"))
             report(f"{n:,} x {m:,}, backed", adata := ad.read_h5ad(path, backed="r"))

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
 import omistat as om
-from omistat_methods.famt import blocks, spectrum
+from omistat_methods.famt import blocks, rotation, spectrum
 from omistat_methods.famt.inflation import choose_factors
 from omistat_methods.famt.overfit import overfit_factor
 
@@ -21,7 +21,7 @@ def test_effects_limits_and_tests_equal_least_squares():
     adata.obs["diet"], adata.obs["age"] = np.array(["a", "b/c", "d"])[level], age
     x = np.column_stack([np.ones(30), level == 1, level == 2, age])
     beta, rss, *_ = np.linalg.lstsq(x, adata.X)
-    options = {"adjust": "age", "mode": "published", "n_factors": 0, "copy": True}
+    options = {"adjust": "age", "mode": "published", "n_factors": 0, "pi0": 1, "copy": True}
 
     both = om.get.famt_df(om.tl.famt(adata, "diet", **options))
     reduced = np.linalg.lstsq(x[:, [0, 3]], adata.X)[1]
@@ -67,6 +67,7 @@ def test_more_samples_than_features_gives_the_residuals_principal_axes():
     assert_allclose(abs(adata.varm["famt__loadings"]), abs(right[:2].T * singular[:2]))
 
 
+@pytest.mark.filterwarnings("ignore:The hidden factors overlap")
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("shape", [(30, 300), (120, 50)])
 def test_block_and_panel_sizes_change_nothing(mode, shape, monkeypatch):
@@ -75,9 +76,16 @@ def test_block_and_panel_sizes_change_nothing(mode, shape, monkeypatch):
     monkeypatch.setattr(blocks, "_MOST_CELLS", 700)
     monkeypatch.setattr(spectrum, "_PANEL_CELLS", 1500)
     om.tl.famt(adata, "group", mode=mode, store_adjusted=True)
-    assert adata.uns["famt"]["n_factors"] == 2
+    assert adata.uns["famt"]["n_factors"] == whole.uns["famt"]["n_factors"] >= 2
     assert_allclose(adata.varm["famt"]["pvalue"], whole.varm["famt"]["pvalue"], rtol=1e-7)
     assert_allclose(adata.layers["famt"], whole.layers["famt"], atol=1e-8)
+
+
+def test_varimax_is_the_same_with_and_without_moments(monkeypatch):
+    loadings = np.random.default_rng(0).standard_t(3, (4, 3000))
+    expected = rotation.varimax(loadings)
+    monkeypatch.setattr(rotation, "_FEW_FACTORS", 0)
+    assert_allclose(rotation.varimax(loadings), expected, atol=1e-10)
 
 
 def test_a_criterion_that_never_falls_by_much_gives_no_factors():

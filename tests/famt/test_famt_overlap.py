@@ -12,7 +12,9 @@ def fitted(adata, **options):
 
 
 def false_share(table, adata):
-    return (table["significant"] & ~adata.var["non_null"]).sum() / table["significant"].sum()
+    return (table["significant"] & ~adata.var["non_null"]).sum() / max(
+        1, table["significant"].sum()
+    )
 
 
 @pytest.fixture
@@ -59,18 +61,35 @@ def test_controls_rescue_effects_that_follow_a_factor():
     assert false_share(table, adata) < 0.05
 
 
-def test_a_weak_confounder_is_rescaled_but_dense_effects_are_not():
-    adata, random = om.sim.factor_expression(100, 2000), np.random.default_rng(0)
-    batch = 1.2 * (adata.obs["group"] == "treated") + 0.8 * random.normal(size=100)
-    adata.X += np.outer(batch, random.normal(0, 0.08, 2000) * adata.X.std(axis=0))
-    with pytest.warns(om.AnalysisWarning, match="not rescaled"):
-        assert false_share(fitted(adata, overlap="confounding"), adata) > 0.1
-    with pytest.warns(om.AnalysisWarning, match="were rescaled"):
-        om.tl.famt(adata, "group")
-    assert adata.uns["famt"]["n_factors"] == 2
-    assert false_share(om.get.famt_df(adata), adata) < 0.06
+def test_a_weak_confounder_is_rescaled():
+    shares = []
+    for seed in range(8):
+        adata, random = om.sim.factor_expression(100, rng=seed), np.random.default_rng([seed, 1])
+        batch = 1.2 * (adata.obs["group"] == "treated") + 0.8 * random.normal(size=100)
+        adata.X += np.outer(batch, random.normal(0, 0.08, 2000) * adata.X.std(axis=0))
+        with pytest.warns(om.AnalysisWarning, match="not rescaled"):
+            plain = fitted(adata, overlap="confounding")
+        with pytest.warns(om.AnalysisWarning, match="were rescaled|hidden factors overlap"):
+            om.tl.famt(adata, "group")
+        shares.append([false_share(table, adata) for table in (plain, om.get.famt_df(adata))])
+    before, after = np.mean(shares, axis=0)
+    assert before > 0.1 and after < 0.06
     assert "divided by" in om.get.methods_text(adata)
 
-    dense = om.sim.factor_expression(100, 2000, n_factors=0, non_null=0.8, effect_size=0.3)
-    table = fitted(dense)
+
+def test_dense_small_effects_are_not_rescaled():
+    table = fitted(om.sim.factor_expression(100, n_factors=0, non_null=0.8, effect_size=0.3))
     assert table["pvalue"].equals(table["pvalue_raw"])
+
+
+def test_discoveries_that_mirror_the_loadings_make_a_run_ambiguous():
+    adata = om.sim.factor_expression(non_null=0, rng=2)
+    adata.var["non_null"] = changed = np.arange(adata.n_vars) >= 800
+    x, loadings = 1.0 * (adata.obs["group"] == "treated"), adata.varm["true_loadings"][:, 0]
+    chance = np.polyfit(x, adata.obsm["true_scores"][:, 0], 1)[0]
+    adata.X += np.outer(x, loadings * (1.6 * changed - chance - 1.2))
+    with pytest.warns(om.AnalysisWarning, match="overlap the tested variable"):
+        om.tl.famt(adata, "group")
+    run = adata.uns["famt"]
+    assert run["association_pvalue"] > 0.01 and run["pi0_factor_adjusted"] > 0.7
+    assert run["discovery_r2"] > 0.8

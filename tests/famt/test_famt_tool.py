@@ -119,7 +119,7 @@ def test_tiny_and_degenerate_tables_give_pvalues(mode):
 
 @both_modes
 def test_a_backed_matrix_is_never_held_whole(mode, tmp_path, monkeypatch):
-    monkeypatch.setattr("omistat_containers.matrix.BLOCK_CELLS", 2**17)
+    monkeypatch.setattr("omistat_containers.matrix._READ_CELLS", 2**17)
     adata = om.sim.factor_expression(250, 16_000)
     backed = stored_as(adata, "backed", tmp_path)
     om.tl.famt(adata[:, :300].copy(), "group", mode=mode)  # imports are not what is measured

@@ -10,7 +10,7 @@ import scipy
 
 from omistat_containers.arrays import Bools, Floats
 from omistat_containers.errors import warn
-from omistat_methods.famt.linear_model import LinearModel, squares
+from omistat_methods.famt.linear_model import LinearModel
 from omistat_methods.famt.spectrum import Residuals, to_unit_residuals
 
 SMALLEST_UNIQUENESS = 1e-10
@@ -49,23 +49,6 @@ def fit_em(
             return models
     warn(f"The EM fit had not converged after {_MOST_ITERATIONS:,} steps. Raise tolerance.")
     return models
-
-
-def varimax(loadings: Floats) -> Floats:
-    """The rotation T, for loadings Tᵀ × (factors × features), with Kaiser's normalisation."""
-    unit = loadings / np.sqrt(np.maximum(squares(loadings), np.finfo(float).tiny))
-    rotation, previous = np.eye(len(unit)), 0.0
-    for _ in range(1000 if len(unit) > 1 else 0):
-        rotated = rotation.T @ unit
-        powers = rotated**2
-        powers -= powers.mean(axis=1, keepdims=True)
-        powers *= rotated
-        left, singular, right = np.linalg.svd(unit @ powers.T)
-        rotation = left @ right
-        if singular.sum() < previous * (1 + 1e-5):
-            break
-        previous = singular.sum()
-    return rotation
 
 
 def _iterate(

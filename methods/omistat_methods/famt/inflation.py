@@ -25,16 +25,17 @@ def mean_dependence(correlations: Floats, loadings: Floats) -> float:
     """The mean of D over pairs of features, for the correlations that the factors leave."""
     g = len(correlations)
     scale = np.sqrt(_STEPS / np.maximum(1 - squares(loadings), SMALLEST_UNIQUENESS))
-    tally = np.zeros(_STEPS + 1)
+    positive = rejection_correlations()[1:]
+    by_step, total = np.concatenate([positive[::-1], [0], positive]), 0.0
     for rows in spans(g, _TILE):
         later, height = slice(rows.start, g), rows.stop - rows.start
         left = correlations[rows, later] - np.dot(loadings[:, rows].T, loadings[:, later])
         left *= scale[rows, None]
         left *= scale[later]
         left[:, :height] = np.triu(left[:, :height], 1)  # D(0) = 0, so each pair counts once
-        steps = np.rint(np.minimum(np.abs(left, out=left), _STEPS, out=left), out=left)
-        tally += np.bincount(steps.astype(np.intp).ravel(), minlength=_STEPS + 1)
-    return float(tally[1:] @ rejection_correlations()[1:]) / (g * (g - 1) / 2)
+        left += _STEPS + 0.5
+        total += by_step.take(left.astype(np.intp), mode="clip").sum()
+    return total / (g * (g - 1) / 2)
 
 
 def choose_factors(criterion: Floats) -> int:

@@ -7,10 +7,11 @@ import numpy as np
 from omistat_containers.arrays import Bools, Floats
 from omistat_containers.errors import InputError, check_size, warn
 from omistat_methods.famt.blocks import Table
-from omistat_methods.famt.em import FactorModel, fit_em, varimax
+from omistat_methods.famt.em import FactorModel, fit_em
 from omistat_methods.famt.factors import NULL_PVALUE, FactorFit
 from omistat_methods.famt.inflation import choose_factors, mean_dependence
 from omistat_methods.famt.linear_model import LinearModel, Projection, Test, f_test, squares
+from omistat_methods.famt.rotation import signs, varimax
 from omistat_methods.famt.spectrum import Residuals, decompose
 
 _CRITERION_FEATURES = 1000
@@ -62,16 +63,15 @@ def fit_published(
         return PublishedFit(raw, raw, *no_factors, criterion)
 
     first, _ = _adjusted_test(residuals, models[n_factors], scale)
-    residuals, null = _working_residuals(table, model, first)
+    if np.count_nonzero(first.pvalue > NULL_PVALUE) > n_factors:  # else nothing is left to score on
+        residuals, null = _working_residuals(table, model, first)
     axes = decompose(residuals, n_factors).axes(n_factors)
     factors = fit_em(residuals, null, axes, [n_factors], tolerance)[n_factors]
     adjusted, loadings = _adjusted_test(residuals, factors, scale)
     rotation = varimax(loadings)
-    loadings = rotation.T @ loadings
-    signs = np.copysign(1, np.einsum("kj,kj,kj->k", loadings, loadings, loadings))
-    loadings *= signs[:, None]
+    rotation *= signs(rotation.T @ loadings)
     uniqueness = factors.uniqueness * n / _residual_dimension(model, factors)
-    scores = factors.scores @ rotation * signs
+    scores, loadings = factors.scores @ rotation, rotation.T @ loadings
     return PublishedFit(raw, adjusted, scores, loadings, uniqueness, scale, criterion)
 
 

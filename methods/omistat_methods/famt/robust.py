@@ -7,16 +7,19 @@ import scipy
 
 from omistat_containers.arrays import Bools, Floats
 from omistat_containers.errors import InputError
+from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.famt.blocks import Table
 from omistat_methods.famt.factor_values import factor_values, undo_attenuation
 from omistat_methods.famt.factors import FactorFit
 from omistat_methods.famt.linear_model import LinearModel, Projection, f_test, squares
 from omistat_methods.famt.moderation import moderate
 from omistat_methods.famt.overfit import overfit_factor
+from omistat_methods.famt.rotation import signs
 from omistat_methods.famt.spectrum import Residuals, decompose
 from omistat_methods.famt.weak_factors import weak_inflation
 
-_ASSOCIATION_LEVEL, _FEWEST_NULLS = 0.01, 0.7
+_ASSOCIATION_LEVEL, _FEWEST_NULLS, _MOST_DISCOVERY_R2 = 0.01, 0.7, 0.6
+_DISCOVERY_FDR, _FEWEST_DISCOVERIES = 0.05, 20
 _CONTROLS_PER_FACTOR = 5
 
 
@@ -31,6 +34,8 @@ class RobustFit(FactorFit):
     association_pvalue: float
     inflation: float
     """Of the adjusted statistics, by a confounder too weak to count as a factor."""
+    discovery_r2: float
+    """How well the loadings predict the adjusted effects of the significant features."""
     agree: Bools
     """Whether a feature's raw and adjusted effects point the same way."""
 
@@ -42,8 +47,11 @@ class RobustFit(FactorFit):
     @property
     def ambiguous(self) -> bool:
         """Whether the data leave it open if the factors are confounders or part of the effect."""
-        overlaps = self.association_pvalue < _ASSOCIATION_LEVEL or self.adjusted_pi0 < _FEWEST_NULLS
-        return self.n_factors > 0 and overlaps
+        return self.n_factors > 0 and (
+            self.association_pvalue < _ASSOCIATION_LEVEL
+            or self.adjusted_pi0 < _FEWEST_NULLS
+            or self.discovery_r2 > _MOST_DISCOVERY_R2
+        )
 
 
 def fit_robust(
@@ -69,14 +77,14 @@ def fit_robust(
         inflation = weak_inflation(spectrum, scores, fit.tested / scale, raw.statistic, raw.df)
         no_factors = scores, np.empty((0, m)), variance / scale**2, scale
         return RobustFit(
-            raw, raw, *no_factors, eigenvalues, threshold, prior_df, 1.0, 1.0, inflation, agree
+            raw, raw, *no_factors, eigenvalues, threshold, prior_df, 1.0, 1.0, inflation, 0.0, agree
         )
 
     axes = spectrum.axes(q)
     loadings = residuals.inner_products(axes)
-    signs = np.copysign(1, np.einsum("kj,kj,kj->k", loadings, loadings, loadings))
-    axes, length = axes * signs, np.sqrt(fit.rss)
-    loadings *= signs[:, None]
+    flips = signs(loadings)
+    axes, length = axes * flips, np.sqrt(fit.rss)
+    loadings *= flips[:, None]
     noise = fit.rss * np.maximum(1 - squares(loadings), 1e-12) / (df - q)
     variance, prior_df = moderate(noise, df - q)
 
@@ -108,8 +116,21 @@ def fit_robust(
         overfit=overfit,
         association_pvalue=association,
         inflation=inflation,
+        discovery_r2=_discovery_r2(adjusted.pvalue, remainder / length, loadings),
         agree=np.einsum("ij,ij->j", remainder, fit.tested) > 0,
     )
+
+
+def _discovery_r2(pvalues: Floats, effects: Floats, loadings: Floats) -> float:
+    """Adjusted R². It is near 1 if the features that the fit took for null are the changed ones."""
+    found = adjust_pvalues(pvalues) <= _DISCOVERY_FDR
+    count, q = int(found.sum()), len(loadings)
+    if count < _FEWEST_DISCOVERIES + q:
+        return 0.0
+    x, y = (part - part.mean(axis=0) for part in (loadings[:, found].T, effects[:, found].T))
+    left = y - x @ np.linalg.lstsq(x.T @ x, x.T @ y)[0]
+    total = np.sum(y**2) / (count - 1)
+    return max(0.0, 1 - np.sum(left**2) / (count - 1 - q) / total) if total else 0.0
 
 
 def _enough(controls: Bools, n_factors: int) -> Bools:

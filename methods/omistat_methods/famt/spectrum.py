@@ -48,6 +48,7 @@ class Residuals:
                 later = slice(panel.stop, m)
                 products[panel, later] = self.take(later).inner_products(held)
                 products[later, panel] = products[panel, later].T
+            del held  # before the next is read
         return products
 
     def _values(self) -> Floats:

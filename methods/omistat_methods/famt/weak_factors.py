@@ -12,6 +12,7 @@ from omistat_methods.famt.spectrum import Spectrum
 
 _TAIL = 0.05
 _LEAST_INFLATION, _ALIGNMENT_LEVEL = 1.1, 0.05
+_CHANCE_INFLATION = 5.5  # over √m, about two standard errors of the estimate
 
 
 def weak_inflation(
@@ -22,7 +23,7 @@ def weak_inflation(
     `effects` (d × features) are on the scale of the unit residuals.
     """
     inflation, cut = _bulk_inflation(statistics, len(effects), df)
-    if inflation < _LEAST_INFLATION:
+    if inflation < max(_LEAST_INFLATION, 1 + _CHANCE_INFLATION / np.sqrt(len(statistics))):
         return 1.0
     clipped = effects * np.sqrt(cut / np.maximum(statistics, cut))  # so true effects weigh little
     return inflation if _alignment_pvalue(spectrum, axes, clipped) < _ALIGNMENT_LEVEL else 1.0

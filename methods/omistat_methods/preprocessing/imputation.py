@@ -12,6 +12,7 @@ from omistat_methods.common.tasks import AnyExecutor, Runner, spans
 __all__ = ["impute_knn"]
 
 _TARGETS_PER_TASK, _DONORS_PER_TILE = 256, 4096
+_MOST_COMPARISONS = 2e13
 
 
 @shared_parameters
@@ -75,6 +76,13 @@ def impute_knn(
             f"{listing(selection.samples[sparse])}. Leave them out, or raise max_sample_missing."
         )
     usable = (gaps.mean(axis=0) <= max_feature_missing) & ~gaps.all(axis=0)
+    n_targets = int(np.sum(usable & gaps.any(axis=0)))
+    if n_targets * int(usable.sum()) * len(values) > _MOST_COMPARISONS:
+        raise InputError(
+            f"Finding the neighbours of {n_targets:,} incomplete features would take hours: the "
+            f"limit is {_MOST_COMPARISONS:.0e} pairs × samples. Impute in parts, such as by "
+            "chromosome."
+        )
     if not usable.all():
         warn(
             f"Filled {counted(int(np.sum(~usable)), 'feature')} with the samples' means, for "

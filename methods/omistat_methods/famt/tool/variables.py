@@ -106,6 +106,7 @@ def robust_variables(fit: RobustFit) -> dict[str, Any]:
         "association_pvalue": fit.association_pvalue,
         "pi0_factor_adjusted": fit.adjusted_pi0,
         "inflation": fit.inflation,
+        "discovery_r2": fit.discovery_r2,
         "ambiguous": fit.ambiguous,
     }
 
