@@ -99,8 +99,8 @@ SCENARIOS = {
 VARIANTS = {
     'score="cox"': partial(caft, score="cox"),
     'score="martingale"': partial(caft, score="martingale"),
-    "pvalue_boot": partial(caft, column="value_boot", n_boot=99),
-    "pvalue_boot_chi": partial(caft, column="value_boot_chi", n_boot=99),
+    "pvalue_boot": partial(caft, column="value_boot", n_boot=199),
+    "pvalue_boot_chi": partial(caft, column="value_boot_chi", n_boot=199),
 }
 
 

@@ -53,12 +53,12 @@ def survey(counts: Matrix, groups: list[Bools]) -> Survey:
     return Survey(n_present, constant, absent)
 
 
-def estimate(counts: Matrix, model: Model, least: float, runner: Runner) -> tuple[Floats, Bools]:
-    """Coefficients, and which taxa are in more than `least` samples once thinned."""
+def estimate(counts: Matrix, model: Model, least: float, runner: Runner) -> tuple[Floats, Floats]:
+    """Coefficients of the taxa in more than `least` samples, and that number, once thinned."""
     blocks, total = _blocks(counts)
     parts = runner.stream(_estimate, blocks, model, least, label="Fitting taxa", total=total)
-    coef, kept = zip(*parts, strict=True)
-    return np.concatenate(coef), np.concatenate(kept)
+    coef, present = zip(*parts, strict=True)
+    return np.concatenate(coef), np.concatenate(present)
 
 
 def run_tests(
@@ -97,10 +97,10 @@ def _blocks(counts: Matrix, effort: int = 1) -> tuple[Iterator[tuple[slice, Matr
     return counts.blocks(cells), len(spans(n_taxa, cells // n))
 
 
-def _estimate(task: tuple[slice, Matrix], model: Model, least: float) -> tuple[Floats, Bools]:
+def _estimate(task: tuple[slice, Matrix], model: Model, least: float) -> tuple[Floats, Floats]:
     atoms = model.atoms(task[1])
-    kept = atoms.prevalence() > least
-    return model.fit(atoms, kept), kept
+    present = atoms.prevalence()
+    return model.fit(atoms, present > least), present
 
 
 def _test(

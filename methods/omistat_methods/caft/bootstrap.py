@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omistat_containers.arrays import Floats, Ints
+from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.caft.atoms import make_atoms
 from omistat_methods.caft.centre import centre
 from omistat_methods.caft.model import Model
@@ -22,6 +22,8 @@ class Resampler:
     depth: Floats
     model: Model
     gamma: Floats
+    typical: Bools
+    """The taxa that make up the centre."""
     recentre: bool
     """Whether to subtract each replicate's centre, as the observed effects had theirs."""
 
@@ -34,7 +36,7 @@ class Resampler:
             for taxa in spans(len(effects), _BLOCK_CELLS // len(rows)):
                 atoms = make_atoms(self.counts[taxa, rows], self.depth[rows], share)
                 effects[taxa] = self.model.fit(atoms, atoms.prevalence() > 0) @ self.gamma.T
-        middle = centre(effects)
+        middle = centre(effects[self.typical])
         return effects - middle if self.recentre else effects, middle
 
 

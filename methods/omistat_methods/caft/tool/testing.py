@@ -17,6 +17,7 @@ from omistat_containers.errors import (
     warn,
 )
 from omistat_containers.hypothesis import Hypothesis
+from omistat_containers.matrix import Matrix
 from omistat_containers.runs import FEATURE, SAMPLE
 from omistat_methods.caft.analysis import estimate, run_bootstrap, run_tests
 from omistat_methods.caft.bootstrap import Resampler, bootstrap_pvalues
@@ -31,6 +32,7 @@ from omistat_methods.common.tasks import Rng, Runner
 
 _TO_LOG2FC = -math.log2(10)  # β acts on −log10 abundance
 _FEW_TAXA = 10
+_COMMON_PREVALENCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -72,13 +74,16 @@ def hypothesis_variables(
     counts, d = study.counts.take(fitted), len(hypothesis.gamma)
     given_null = _given_null(options.null, d)
     _check_sizes(study, options, d)
-    test, depth = _score_test(study, hypothesis, options, fitted)
+    test, depth = _score_test(study, hypothesis, options, counts, seen.n_present[fitted])
     if known is not None and depth.share is None:
-        coef, kept = known[fitted] * study.model.scale, np.ones(fitted.sum(), bool)
+        coef, present = known[fitted] * study.model.scale, seen.n_present[fitted].astype(float)
     else:
-        coef, kept = estimate(counts, test.model, study.least_present, runner)
+        coef, present = estimate(counts, test.model, study.least_present, runner)
     effects = coef @ test.split.gamma.T
-    median = centre(effects)
+    # Under thinning or skew a rare taxon's estimate errs mostly one way, biasing the median.
+    lopsided = depth.share is not None or test.skew_corrected
+    typical = _common_taxa(present, len(test.model.x)) | (not lopsided)
+    median = centre(effects[typical])
     null = _default_null(median, effects, options) if given_null is None else given_null
     tested = run_tests(
         counts,
@@ -95,7 +100,12 @@ def hypothesis_variables(
 
     failed = np.isnan(coef[:, 0]) | np.isnan(tested.coef[:, 0])
     status[fitted] = np.select(
-        [~kept, failed, np.isnan(tested.pvalue), seen.absent_in_group[fitted]],
+        [
+            present <= study.least_present,
+            failed,
+            np.isnan(tested.pvalue),
+            seen.absent_in_group[fitted],
+        ],
         ["low_prevalence", "not_converged", "singular", "absent_in_group"],
         "tested",
     )
@@ -137,13 +147,20 @@ def hypothesis_variables(
         variables["fitted_sample"] = ("fitted_sample", study.selection.samples.to_numpy(object))
     has_pvalue = ~np.isnan(widen(tested.pvalue))
     if options.n_boot and has_pvalue.any():
-        observed = widen(effects - null)[has_pvalue]
-        variables |= _bootstrap_variables(study, test, options, runner, has_pvalue, observed)
+        counts = np.ascontiguousarray(study.counts.take(has_pvalue).dense().T)
+        # The authors take depths from the tested taxa alone, unlike those of the observed effects.
+        reads = study.model.depth if study.robust else counts.sum(axis=0)
+        usable = has_pvalue[fitted]
+        resampler = Resampler(
+            counts, reads, test.model, test.split.gamma, typical[usable], given_null is None
+        )
+        observed = (effects - null)[usable]
+        variables |= _bootstrap_variables(study, resampler, options, runner, has_pvalue, observed)
     return variables
 
 
 def _score_test(
-    study: Study, hypothesis: Hypothesis, options: Options, fitted: Bools
+    study: Study, hypothesis: Hypothesis, options: Options, counts: Matrix, present: Ints
 ) -> tuple[ScoreTest, DepthCheck]:
     def switched_on(switch: bool | None) -> bool:
         return study.robust if switch is None else switch
@@ -152,7 +169,9 @@ def _score_test(
     subject = _subject_codes(study, options.subject, len(split.gamma))
     depth = DepthCheck(math.nan, None)
     if switched_on(options.correct_depth):
-        depth = check_depth(study.counts.take(fitted), study.model, split)
+        # Rare taxa make a shallow sample's depth so noisy that its log is biased low.
+        common = _common_taxa(present, len(study.model.x))
+        depth = check_depth(counts.take(common), study.model, split)
     model = replace(study.model, share=depth.share)
     test = ScoreTest(
         model, split, options.score.lower(), switched_on(options.correct_skew), subject
@@ -163,6 +182,12 @@ def _score_test(
             'or the variable this skewed. Use score="rank".'
         )
     return test, depth
+
+
+def _common_taxa(present: Array, n: int) -> Bools:
+    """The common taxa, if rare ones outnumber them and they are not too few; otherwise all."""
+    common = present > _COMMON_PREVALENCE * n
+    return common if _FEW_TAXA <= common.sum() < len(common) / 2 else np.ones_like(common)
 
 
 def _subject_codes(study: Study, column: str | None, d: int) -> Ints | None:
@@ -210,12 +235,13 @@ def _check_sizes(study: Study, options: Options, d: int) -> None:
 
 
 def _bootstrap_variables(
-    study: Study, test: ScoreTest, options: Options, runner: Runner, taxa: Bools, observed: Floats
+    study: Study,
+    resampler: Resampler,
+    options: Options,
+    runner: Runner,
+    taxa: Bools,
+    observed: Floats,
 ) -> dict[str, Any]:
-    counts = np.ascontiguousarray(study.counts.take(taxa).dense().T)
-    # The authors take depths from the tested taxa alone, unlike those of the observed effects.
-    depth = study.model.depth if study.robust else counts.sum(axis=0)
-    resampler = Resampler(counts, depth, test.model, test.split.gamma, options.null is None)
     by_id = np.argsort(study.selection.samples.to_numpy(object))
     replicates, centres = run_bootstrap(resampler, by_id, options.n_boot, options.rng, runner)
     usable = np.count_nonzero(~np.isnan(replicates[:, :, 0]), axis=1)
@@ -226,7 +252,7 @@ def _bootstrap_variables(
         )
     variables: dict[str, Any] = {"n_replicates": (FEATURE, spread_over(taxa, usable))}
     # Effects often tie exactly; rounding keeps the solver's last digits from breaking the ties.
-    unit = np.linalg.norm(test.split.gamma, axis=1)
+    unit = np.linalg.norm(resampler.gamma, axis=1)
     pvalues = bootstrap_pvalues(np.round(observed / unit, 9), np.round(replicates / unit, 9))
     for name, values in zip(("boot", "boot_chi"), pvalues, strict=True):
         values = spread_over(taxa, values)
