@@ -147,12 +147,12 @@ def hypothesis_variables(
         variables["fitted_sample"] = ("fitted_sample", study.selection.samples.to_numpy(object))
     has_pvalue = ~np.isnan(widen(tested.pvalue))
     if options.n_boot and has_pvalue.any():
-        counts = np.ascontiguousarray(study.counts.take(has_pvalue).dense().T)
+        table = np.ascontiguousarray(study.counts.take(has_pvalue).dense().T)
         # The authors take depths from the tested taxa alone, unlike those of the observed effects.
-        reads = study.model.depth if study.robust else counts.sum(axis=0)
+        reads = study.model.depth if study.robust else table.sum(axis=0)
         usable = has_pvalue[fitted]
         resampler = Resampler(
-            counts, reads, test.model, test.split.gamma, typical[usable], given_null is None
+            table, reads, test.model, test.split.gamma, typical[usable], given_null is None
         )
         observed = (effects - null)[usable]
         variables |= _bootstrap_variables(study, resampler, options, runner, has_pvalue, observed)
