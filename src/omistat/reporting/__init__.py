@@ -1,0 +1,60 @@
+"""One self-contained HTML file for the runs stored in a container."""
+
+from pathlib import Path
+
+from omistat.reporting.document import render
+from omistat.reporting.files import staged
+from omistat.reporting.sections import sections_of
+from omistat_containers.errors import InputError
+from omistat_containers.selection import Container
+from omistat_methods.common.docstrings import shared_parameters
+
+__all__ = ["report"]
+
+
+@shared_parameters
+def report(
+    data: Container,
+    path: str | Path,
+    *,
+    title: str = "omistat report",
+    key: str | None = None,
+    mod: str | None = None,
+) -> Path:
+    """Write the stored runs as one HTML file, to read offline or send to a collaborator.
+
+    Each run has its findings in plain words, plots, a sortable table, its warnings and
+    parameters, and a methods paragraph with the citation. Nothing is refitted.
+
+    Parameters
+    ----------
+    path
+        The file to write. An existing one is replaced once the new one is complete.
+    title
+        The report's heading.
+    key
+        Report only the run under this key. By default all runs.
+    mod
+        Report only this modality of a MuData. By default all.
+
+    Returns
+    -------
+    The path of the file.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import omistat as om
+    >>> adata = om.sim.microbiome()
+    >>> om.tl.caft(adata, "group")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     om.report(adata, pathlib.Path(folder, "report.html")).name
+    'report.html'
+    """
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise InputError(f"{str(path)!r} is a folder. Name a file, such as 'report.html'.")
+    html = render(sections_of(data, key, mod), title)
+    with staged(path.parent) as stage:
+        (stage / path.name).write_text(html, encoding="utf-8")
+    return path

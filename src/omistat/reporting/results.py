@@ -1,0 +1,20 @@
+"""The three files that a command or the app hands back for one analysis."""
+
+from pathlib import Path
+
+from omistat.reporting.document import render
+from omistat.reporting.files import staged, write_container, write_table
+from omistat.reporting.sections import Section
+from omistat_containers.selection import Container
+
+TABLE, CONTAINER, REPORT = "results.tsv", "result", "report.html"
+RESULT_FILES = (TABLE, f"{CONTAINER}.h5ad", f"{CONTAINER}.h5mu", REPORT)
+
+
+def write_results(data: Container, section: Section, folder: Path) -> dict[str, Path]:
+    """Write the `table`, the `container` and the `report`, or none of them if one fails."""
+    with staged(folder) as stage:
+        write_table(section.table, stage / TABLE)
+        container = write_container(data, stage / CONTAINER).name
+        (stage / REPORT).write_text(render([section], "omistat report"), encoding="utf-8")
+    return {"table": folder / TABLE, "container": folder / container, "report": folder / REPORT}
