@@ -1,5 +1,6 @@
 """What must not change the answer, and agreement with plain slow formulas."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import anndata as ad
@@ -238,3 +239,22 @@ def test_detours_beyond_one_word_of_bits():
     bits, expected = graph.as_bits(edges), edges @ graph.closure(edges)
     found = [[graph.has_detour(bits, a, b) for b in range(150)] for a in range(150)]
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("storage", ["backed", "lazy"])
+def test_a_matrix_on_disk_is_never_loaded_whole(storage, tmp_path):
+    cap = 150e6  # a few blocks in flight, whatever the number of markers
+    sim = om.sim.two_tier(1000, 60_000, 10, genotypes=True, p_cross=6e-5, sparsity=0.75)
+    adata = ad.concat(dict(sim.mod), axis=1, label="tier")
+    assert adata.X.nbytes > 3 * cap
+    expected = om.get.ascend_df(om.tl.ascend(sim, "background", "foreground", copy=True))
+    adata.write_h5ad(path := tmp_path / "large.h5ad")
+    on_disk = ad.read_h5ad(path, "r") if storage == "backed" else ad.experimental.read_lazy(path)
+    tracemalloc.start()
+    try:
+        om.tl.ascend(on_disk, "background", "foreground", n_jobs=1)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < cap
+    pd.testing.assert_frame_equal(om.get.ascend_df(on_disk), expected)

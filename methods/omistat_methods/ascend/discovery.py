@@ -56,9 +56,11 @@ def discover(problem: Problem, foreground: Centred, runner: Runner) -> Discovery
     variables, pools = _read(problem, foreground)
     search = _search(problem, variables, pools, np.zeros(len(pools), bool), runner)
     confounded = search.confounded()
-    if problem.options.guard_confounding and confounded.sum() >= 2 * LEAST_CONFOUNDED:
+    n_pairs = confounded.sum() // 2
+    if problem.options.guard_confounding and n_pairs >= LEAST_CONFOUNDED:
         wary = np.asarray(confounded.any(axis=0))
-        search = _search(problem, variables, pools, wary | (wary.mean() >= _WIDESPREAD), runner)
+        wary |= wary.mean() >= _WIDESPREAD
+        search = _search(problem, variables, pools, wary, runner)
     parents = _parents(variables, search.blankets)
     return Discovery(search, confounded, parents, bool(variables.has_gaps.any()))
 
@@ -114,7 +116,8 @@ def _loaded(matrix: Matrix) -> Matrix:
 
 def _resampled_claims(seed: np.random.SeedSequence, problem: Problem, wary: Bools) -> Bools:
     n_samples = problem.foreground.shape[0]
-    rows = np.sort(np.random.default_rng(seed).integers(n_samples, size=n_samples))
+    # Repeated samples would inflate every test, so each one drawn counts once.
+    rows = np.unique(np.random.default_rng(seed).integers(n_samples, size=n_samples))
     transform = problem.transform
     if transform.basis is not None:
         vectors, lengths, _ = np.linalg.svd(transform.basis[rows], full_matrices=False)

@@ -10,6 +10,7 @@ from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.ascend.graph import depths, topological_order
 
 _ROUNDS = 12
+_TALLEST_STACK = 22
 _BEND_HEIGHT = 0.45  # the room that a passing edge takes, where a node takes 1
 
 
@@ -24,7 +25,7 @@ class Layout:
 
 
 def layered(edges: Bools) -> Layout:
-    """Lay out each connected part by the barycentre heuristic, and stack the parts."""
+    """Lay out each connected part by the barycentre heuristic, and stack the parts in columns."""
     depth = depths(edges)
     for node in topological_order(edges)[::-1]:
         if edges[node].any() and not edges[:, node].any():
@@ -40,13 +41,16 @@ def layered(edges: Bools) -> Layout:
     room = np.where(np.arange(len(layer)) < len(edges), 1, _BEND_HEIGHT)
     steps = [step for path in paths.values() for step in pairwise(path)]
     links = np.array(steps, np.int64).reshape(-1, 2)
-    height, top = np.zeros(len(layer)), 0.0
+    height, top, left, right = np.zeros(len(layer)), 0.0, 0, 0
     for label in np.argsort(-np.bincount(components), kind="stable"):
         inside = part == label
         columns = [np.flatnonzero(inside & (layer == at)) for at in np.unique(layer[inside])]
         _untangle(columns, links[inside[links[:, 0]]], room, height)
+        if top and top + np.ptp(height[inside]) > max(_TALLEST_STACK, height.max()):
+            top, left = 0.0, right
         height[inside] += top - height[inside].min()
-        top = height[inside].max() + 1
+        layer[inside] += left - layer[inside].min()
+        top, right = height[inside].max() + 1, max(right, layer[inside].max() + 1)
     return Layout(layer, height, paths)
 
 

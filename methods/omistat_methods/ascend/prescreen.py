@@ -10,7 +10,7 @@ import numpy as np
 
 from omistat_containers.arrays import Array, Floats, Ints
 from omistat_containers.errors import check_size
-from omistat_containers.matrix import Matrix
+from omistat_containers.matrix import BLOCK_CELLS, Matrix
 from omistat_methods.ascend.columns import (
     N_PROBES,
     Centred,
@@ -52,8 +52,10 @@ def screen(
     check_size("The prescreen of {:,} × {:,} pairs".format(*shape), 2 * shape[0] * shape[1], remedy)
     steps, prints = np.empty(shape, np.uint16), np.empty((n_background, N_PROBES))
     shared = (foreground, transform, probes(n_samples), options.robust)
-    blocks = runner.stream(_screen_block, background.blocks(), *shared, label="ASCEND prescreen")
-    for span, block_steps, block_prints in blocks:
+    # Each block passes over the whole foreground, so it should not be much narrower.
+    blocks = background.blocks(max(BLOCK_CELLS, n_samples * min(shape[0], 256)))
+    results = runner.stream(_screen_block, blocks, *shared, label="ASCEND prescreen")
+    for span, block_steps, block_prints in results:
         steps[:, span], prints[span] = block_steps, block_prints
     counted = np.ones(n_background, bool)
     n_constant = n_background - int(prints.any(axis=1).sum())
@@ -79,7 +81,7 @@ def read_pools(
     (n_samples, n_candidates), n_foreground = candidates.shape, len(foreground.scale)
     check_size(
         f"The {n_candidates:,} background features that pass the prescreen",
-        8 * n_samples * n_candidates,
+        8 * (n_samples + n_foreground) * n_candidates,
         "Adjust for population structure or batches (adjust=), thin the background "
         "(om.pp.prune_ld) or lower prescreen=.",
     )

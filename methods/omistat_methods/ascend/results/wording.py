@@ -67,7 +67,8 @@ def _procedure(run: Run) -> str:
         "of at least 3 in the witness's z."
         if run["n_guarded_features"]
         else "",
-        f"Stability was estimated from {counted(params['n_boot'], 'bootstrap resample')}."
+        f"Stability was estimated from {counted(params['n_boot'], 'bootstrap resample')}, "
+        "with repeated samples counted once."
         if params["n_boot"]
         else "",
     ]

@@ -106,7 +106,7 @@ def ascend(
         `"rank"` replaces values by the normal scores of their ranks, for skewed data or
         outliers. Features with at most three values, such as genotypes, stay as they are.
     n_boot
-        Bootstrap resamples, which give each claim a `stability`.
+        Bootstrap resamples, which give each claim a `stability`. A sample drawn twice counts once.
     mode
         `"robust"` makes fewer false claims, ignores column order, constants and duplicates, and
         tests on complete samples. `"published"` reproduces the R package causalASCEND.
