@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omistat_containers.arrays import Floats
+from omistat_containers.arrays import Floats, Ints
 from omistat_methods.common.kernels import kernel
 from omistat_methods.survbal.risk_sets import RiskSets, sum_at_risk, sum_over_terms
 
@@ -51,6 +51,13 @@ class Lanes(NamedTuple):
     means: Floats
     score: Floats
     information: Floats
+    steps: Floats
+    """The last Newton step."""
+    gain: Floats
+    """Its product with the score where it began."""
+    reach: Floats
+    """The largest absolute value in each column of the design."""
+    n_passes: Ints
     z: Floats
     scratch: Floats
     running: Floats
@@ -72,6 +79,10 @@ def make_lanes(model: Likelihood, width: int) -> Lanes:
         means=np.empty((q + 1, n_terms, width)),
         score=np.empty((q + 1, width)),
         information=np.empty((q + 1, q + 1, width)),
+        steps=np.zeros((q + 1, width)),
+        gain=np.zeros(width),
+        reach=np.repeat(np.abs(design[:, :, :1]).max(axis=1), width, axis=1),
+        n_passes=np.zeros(width, np.int64),
         z=np.empty(width),
         scratch=np.empty((n, width)),
         running=np.empty((len(model.risk.sample) + 1, width)),

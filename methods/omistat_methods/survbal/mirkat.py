@@ -86,7 +86,7 @@ def community_test(
     # The data count as one of the permutations, so the omnibus compares like with like.
     statistics = np.hstack([statistic[:, None], *permuted])
     below = np.array([np.searchsorted(np.sort(row), row * (1 - _TIE)) for row in statistics])
-    pvalues = 1 - below / (n_permutations + 1)
+    pvalues = (n_permutations + 1 - below) / (n_permutations + 1)
     smallest = pvalues.min(axis=0)
     pvalue = analytic if len(residuals) >= _FEWEST_FOR_ANALYTIC else pvalues[:, 0]
     omnibus = float(np.mean(smallest <= smallest[0]))
@@ -151,6 +151,8 @@ def chance_positive(weights: Array) -> float:
 
 
 def cauchy(pvalues: Floats) -> float:
-    """Liu and Xie's combination. A p-value of 1 is lowered a little, lest it outweigh the rest."""
-    mean = np.mean(1 / np.tan(np.pi * np.clip(pvalues, 1e-300, 0.999)))
+    """Liu and Xie's combination. A p-value of 1, as from a constant kernel, would veto the rest."""
+    if (pvalues == 1).all():
+        return 1.0
+    mean = np.mean(1 / np.tan(np.pi * np.maximum(pvalues[pvalues < 1], 1e-300)))
     return float(np.arctan2(1, mean) / np.pi)

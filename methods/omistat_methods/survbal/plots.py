@@ -135,6 +135,8 @@ def survbal_km(
         censored = np.isin(time, members.time[members.status == CENSORED])
         ax.plot(time[censored], values[censored], "|", color=colour, markersize=5)
     _label_curves(ax, run, f"Observed {_quantity(competes)}")
+    # The curves are flat after the last event, and a long flat tail would hide them.
+    ax.set_xlim(right=min(ax.get_xlim()[1], 1.25 * outcome.time[outcome.event].max(initial=0)) or 1)
     _title(ax, run, f"Groups by held-out score: C-index {run['cindex']:.2f}")
     return ax
 

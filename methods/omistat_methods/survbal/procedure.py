@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+import scipy
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.outcome import Outcome
@@ -60,6 +61,7 @@ class Procedure:
     def run(self, logs: Floats, runner: Runner | None = None) -> Path:
         """Search and choose. Without a `runner` this is a replicate: see `search.grow`."""
         gains = self._cv_gains(logs) if self.size_rule == "cv" else np.empty((0, 0))
+        log_decrement = scipy.special.log1p(-self.threshold)
         steps, comparisons = [], []
         chosen = empty_step(self.regression, logs.shape[1])
         for step, comparison in self._steps(logs, runner):
@@ -73,7 +75,7 @@ class Procedure:
                 chosen = step
             elif self.size_rule == "min_pvalue":
                 chosen = step if abs(step.z) > abs(chosen.z) else chosen
-            elif chosen.taxa and step.log_pvalue - chosen.log_pvalue > math.log1p(-self.threshold):
+            elif chosen.taxa and step.log_pvalue - chosen.log_pvalue > log_decrement:
                 break
             else:
                 chosen = step
@@ -87,7 +89,7 @@ class Procedure:
         for step in grow(self.regression, logs, runner):
             comparison = test(previous, step) if test and previous else None
             yield step, comparison
-            is_weak = step.log_pvalue >= math.log(self.stopping_pvalue)
+            is_weak = math.exp(step.log_pvalue) >= self.stopping_pvalue
             if (
                 is_weak
                 or len(step.taxa) >= self.max_size

@@ -8,8 +8,8 @@ from typing import Literal, Self
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Array, Floats
-from omistat_containers.outcome import Outcome
+from omistat_containers.arrays import Array, Bools, Floats, Ints
+from omistat_containers.outcome import CENSORED, COMPETING, Outcome
 from omistat_methods.survbal.likelihood import (
     EXTREME_VALUE,
     HAZARDS,
@@ -20,7 +20,7 @@ from omistat_methods.survbal.likelihood import (
     make_lanes,
     update_derivatives,
 )
-from omistat_methods.survbal.newton import PRECISE, invert, maximise
+from omistat_methods.survbal.newton import NO_INFORMATION, PRECISE, maximise
 from omistat_methods.survbal.risk_sets import (
     at_risk,
     efron_risk_sets,
@@ -52,7 +52,7 @@ class Estimates:
 
     coef: Floats
     covariance: Floats
-    """Zero in the row and column of a coefficient that cannot be estimated."""
+    """Huge for a coefficient that cannot be estimated."""
     loglik: float
 
 
@@ -119,7 +119,7 @@ class Regression:
     def fit(self, balance: Floats, start: Floats) -> Floats:
         """θ at the maximum."""
         lane = self.lane(balance, start)
-        maximise(self.likelihood, lane, PRECISE, 0.0)
+        maximise(self.likelihood, lane, PRECISE)
         return lane.theta[:, 0]
 
     def eta(self, balance: Floats, theta: Floats) -> Floats:
@@ -190,11 +190,11 @@ class Regression:
         """The fit at θ. Fine-Gray gets a sandwich covariance, as its weights call for."""
         lane = self.lane(balance, theta)
         lower = lane.information[:, :, 0]
-        covariance = lower + np.tril(lower, -1).T
-        invert(covariance)
+        floor = NO_INFORMATION * np.eye(len(theta))
+        covariance = np.linalg.inv(lower + np.tril(lower, -1).T + floor)
         if self.model == "fine_gray":
-            influence = self._score_residuals(lane) @ covariance
-            covariance = influence.T @ influence
+            residuals = self._score_residuals(lane)
+            covariance = covariance @ (residuals.T @ residuals + floor) @ covariance
         coef, jacobian = self.coefficients(theta)
         return Estimates(coef, jacobian @ covariance @ jacobian.T, self.loglik(balance, theta))
 
@@ -203,7 +203,41 @@ class Regression:
         expected = over_terms(risk, means * lane.inverse_total, len(self.outcome))
         residuals = lane.slope * lane.design[:, :, 0].T + lane.relative_risk * expected
         residuals[risk.failing] -= means
+        for stratum in np.unique(self.outcome.stratum):
+            members = self.outcome.stratum == stratum
+            residuals[members] += self._censoring_residuals(lane, members)
         return residuals
+
+    def _censoring_residuals(self, lane: Lanes, members: Bools) -> Floats:
+        """What each sample of a stratum adds to the score through the estimate of G.
+
+        This is Fine and Gray's ψ. A censoring at u lowers the weight that each competing event
+        before u has in the terms from u on.
+        """
+        risk, outcome = self.likelihood.risk, self.outcome.take(members)
+        times, index = np.unique(outcome.time, return_inverse=True)
+        censored = outcome.status == CENSORED
+        n_at_risk = np.cumsum(np.bincount(index)[::-1])[::-1]
+        hazard = np.bincount(index, censored) / n_at_risk
+        uncensored = np.cumprod(np.append(1, 1 - hazard[:-1]))
+
+        def by_time(positions: Ints, weights: Floats, columns: Floats) -> Floats:
+            sums = np.zeros((len(times), 1 + columns.shape[1]))
+            np.add.at(sums, positions, np.column_stack([weights, weights[:, None] * columns]))
+            return sums
+
+        weights = lane.relative_risk[members, 0] * (outcome.status == COMPETING) / uncensored[index]
+        competing = by_time(index, weights, lane.design[:, members, 0].T)
+        before = np.cumsum(competing, axis=0) - competing
+        terms = members[risk.failing]
+        term_index = np.searchsorted(times, self.outcome.time[risk.failing[terms]])
+        weights = lane.inverse_total[terms, 0] * uncensored[term_index]
+        onwards = np.cumsum(by_time(term_index, weights, lane.means[:, terms, 0].T)[::-1], 0)[::-1]
+        effect = before[:, 1:] * onwards[:, :1] - before[:, :1] * onwards[:, 1:]
+        effect /= n_at_risk[:, None]
+        return (
+            censored[:, None] * effect[index] - np.cumsum(effect * hazard[:, None], axis=0)[index]
+        )
 
 
 def _spread(columns: Floats) -> Floats:

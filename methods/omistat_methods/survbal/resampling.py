@@ -120,9 +120,7 @@ def _held_out_risks(held_out: Bools, procedure: Procedure, logs: Floats) -> Floa
     )
     full, null = (risk_coefficients(regression, t) for t in (step.theta, regression.null_theta))
     columns = columns[held_out]
-    # Row-wise sums, unlike BLAS, give equal rows equal risks.
-    parts = [columns[:, :1] * full[0], columns * full, columns * null]
-    return np.column_stack([part.sum(axis=1) for part in parts])
+    return np.column_stack([columns[:, 0] * full[0], columns @ full, columns @ null])
 
 
 def risk_coefficients(regression: Regression, theta: Floats) -> Floats:
@@ -139,7 +137,7 @@ def concordance(model: str, outcome: Outcome, risk: Floats, fold: Ints | int = 0
     stays = (outcome.status == COMPETING) & (model == "fine_gray")
     exit_time = np.where(stays, np.inf, outcome.time)
     group = outcome.stratum + fold * len(outcome.strata)
-    risk = np.ascontiguousarray(risk)
+    risk = risk / (np.nanstd(risk) or 1)
     return _concordance(outcome.entry, exit_time, outcome.event.astype(float), group, risk)
 
 
@@ -152,7 +150,8 @@ def _concordance(entry: Floats, time: Floats, event: Floats, group: Ints, risk: 
                 outlives = (time[j] > time[i]) | ((time[j] == time[i]) & (event[j] == 0))
                 comparable = outlives & (entry[j] < time[i]) & (group[j] == group[i])
                 pairs += comparable
-                agreeing += comparable * ((risk[i] > risk[j]) + 0.5 * (risk[i] == risk[j]))
+                gap = risk[i] - risk[j]  # equal balances can differ by rounding
+                agreeing += comparable * ((gap > _TIE) + 0.5 * (abs(gap) <= _TIE))
     return agreeing / pairs
 
 

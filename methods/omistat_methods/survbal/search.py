@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
 
 from omistat_containers.arrays import Floats, Ints
-from omistat_methods.common.kernels import kernel
 from omistat_methods.common.tasks import Runner, spans
-from omistat_methods.survbal.candidates import additions, expand, pairs, shortlist
-from omistat_methods.survbal.likelihood import Lanes, Likelihood, make_lanes
+from omistat_methods.survbal.candidates import additions, pairs
+from omistat_methods.survbal.likelihood import Likelihood, make_lanes
 from omistat_methods.survbal.newton import LANES, PRECISE, ROUGH, best_candidate
 from omistat_methods.survbal.regression import Regression
+from omistat_methods.survbal.screening import expand, nudged, shortlist
 
 _CELLS_PER_TASK = 2**24
 
@@ -29,7 +30,7 @@ class Step:
     z: float
     theta: Floats
 
-    @property
+    @cached_property
     def log_pvalue(self) -> float:
         """The Wald p-value's logarithm, which does not underflow."""
         return math.log(2) + scipy.special.log_ndtr(-abs(self.z))
@@ -70,10 +71,12 @@ def grow(regression: Regression, logs: Floats, runner: Runner | None = None) -> 
 
     theta = regression.null_theta
     if runner is None:
-        score, _, diagonal = expand(model, point, table, theta, running, sums)
+        last_rows = expand(model, point, table, theta, running, sums)
         weighted, means = table * np.sqrt(np.abs(point.weight)), sums * point.inverse_total
-        expansion = score, weighted.T @ weighted - means.T @ means, diagonal
-        best = shortlist(model, theta, expansion, pairs(0, n_taxa, n_taxa))
+        information = weighted.T @ weighted - means.T @ means
+        expansion = np.vstack([information[:n_taxa], last_rows])
+        candidates = pairs(0, n_taxa, n_taxa)
+        best = shortlist(model.has_scale, theta, expansion, theta, expansion, candidates)
         winner, z, theta = best_candidate(model, lanes, table, best, theta, ROUGH)
         i, j = int(best[0][winner]), int(best[1][winner])
     else:
@@ -88,12 +91,18 @@ def grow(regression: Regression, logs: Floats, runner: Runner | None = None) -> 
     yield step
 
     for _ in range(n_taxa - 2):
-        side = step.side.copy()
-        taxon, z, theta = _add_taxon(
-            model, lanes, point, table, running, sums, side, step.theta, runner is not None
-        )
-        if taxon < 0:
+        candidates, theta = additions(table, step.side), step.theta
+        if runner is None and len(candidates[0]) > LANES:
+            expansion = expand(model, point, table, theta, running, sums)
+            moved = nudged(model.has_scale, theta, expansion)
+            nearby = expand(model, point, table, moved, running, sums)
+            candidates = shortlist(model.has_scale, theta, expansion, moved, nearby, candidates)
+        tolerance = PRECISE if runner else ROUGH
+        winner, z, theta = best_candidate(model, lanes, table, candidates, theta, tolerance)
+        if winner < 0:
             return
+        taxon, side = int(candidates[1][winner]), step.side.copy()
+        side[taxon] = 1 if candidates[2][winner] > 0 else -1
         step = Step((*step.taxa, taxon), side, z, theta)
         yield step
 
@@ -104,29 +113,3 @@ def _best_pair(
     candidates, lanes = pairs(firsts.start, firsts.stop, n_taxa), make_lanes(model, LANES)
     winner, z, theta = best_candidate(model, lanes, table, candidates, start, PRECISE)
     return int(candidates[0][winner]), int(candidates[1][winner]), z, theta
-
-
-@kernel
-def _add_taxon(
-    model: Likelihood,
-    lanes: Lanes,
-    point: Lanes,
-    table: Floats,
-    running: Floats,
-    sums: Floats,
-    side: Ints,
-    theta: Floats,
-    fit_all: bool,
-) -> tuple[int, float, Floats]:
-    """Put the best unused taxon in `side`. One call, so that threads seldom wait for Python."""
-    candidates = additions(table, side)
-    if not fit_all:
-        expansion = expand(model, point, table, theta, running, sums)
-        candidates = shortlist(model, theta, expansion, candidates)
-    tolerance = PRECISE if fit_all else ROUGH
-    winner, z, theta = best_candidate(model, lanes, table, candidates, theta, tolerance)
-    if winner < 0:
-        return -1, z, theta
-    taxon = candidates[1][winner]
-    side[taxon] = 1 if candidates[2][winner] > 0 else -1
-    return taxon, z, theta

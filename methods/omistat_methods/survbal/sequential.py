@@ -103,7 +103,7 @@ class BootstrapTest:
             totals = []
             for copies in np.hsplit(self._copies, N_BOOTSTRAP // (4 * LANES)):
                 lanes.copies[:], lanes.theta[:] = copies, step.theta[:, None]
-                maximise(regression.likelihood, lanes, ROUGH, 0.0)
+                maximise(regression.likelihood, lanes, ROUGH)
                 fitted = np.isfinite(lanes.z)
                 theta = np.where(fitted, lanes.theta, step.theta[:, None])
                 parts = regression.log_densities(regression.eta(balance, theta), theta)

@@ -91,10 +91,10 @@ def survbal_model(
     """
     run = balance_run(data, key, mod)
     coef, se = run["coefs"][0], np.sqrt(np.abs(np.diag(run["covariances"][0])))
-    coef, se = np.where(se > 0, [coef, se], np.nan)
     pvalue = 2 * scipy.special.ndtr(-np.abs(coef / se))
     columns = {"coef": coef, "se": se, "z": coef / se, "pvalue_post_selection": pvalue}
-    return pd.DataFrame(columns, index=run.labels("term"))
+    table = pd.DataFrame(columns, index=run.labels("term"))
+    return table if run["size"] else table.iloc[1:]
 
 
 @shared_parameters

@@ -1,6 +1,5 @@
 """`tl.survbal`."""
 
-import math
 from typing import Any, get_args
 
 import numpy as np
@@ -164,13 +163,16 @@ def survbal(
     """
     _check_model(model, strata, entry)
     check_choice("selection", selection, get_args(SizeRule))
-    check_number("stopping_pvalue", stopping_pvalue, math.ulp(0), 1)
-    check_number("selection_threshold", selection_threshold, 0, 0.999999)
+    check_number("stopping_pvalue", stopping_pvalue, 0, 1)
+    check_number("selection_threshold", selection_threshold, 0, 1)
     check_number("sequential_alpha", sequential_alpha, 0, 1, exclusive=True)
     check_number("alpha", alpha, 0, 1, exclusive=True)
     check_number("n_permutations", n_permutations, 0, MOST_REPLICATES, whole=True)
     check_number("n_subsamples", n_subsamples, 0, MOST_REPLICATES, whole=True)
     check_number("cv", cv, 0, whole=True)
+    check_choice("sequential_test", sequential_test, (False, True))
+    check_choice("early_stop", early_stop, (False, True))
+    check_choice("community_test", community_test, (False, True))
     if max_size is not None:
         check_number("max_size", max_size, 2, whole=True)
     runner, sources = Runner(n_jobs, executor), kernel_sources(kernels)
@@ -291,10 +293,9 @@ def _fit_variables(
     balance, outcome = step.balance(cohort.logs), cohort.outcome
     predictor = Predictor.of(regression, balance, step.theta)
     coef, se = predictor.coefs[0], np.sqrt(np.abs(np.diag(predictor.covariances[0])))
-    if not regression.is_parametric or regression.model in LOG_TIME_MODELS:
-        _warn_of_unbounded(cohort, se)
+    _warn_of_unbounded(cohort, se / np.exp(coef[-1]) if regression.has_scale else se)
     risk_coef = resampling.risk_coefficients(regression, step.theta)
-    risk = np.sum(np.column_stack([balance, regression.covariates]) * risk_coef, axis=1)
+    risk = np.column_stack([balance, regression.covariates]) @ risk_coef
     direction = np.sign(step.side * risk_coef[0]).astype(int)
     entered = np.full(len(step.side), np.nan)
     entered[list(step.taxa)] = np.arange(1, len(step.taxa) + 1)
@@ -327,7 +328,7 @@ def _fit_variables(
 def _warn_of_unbounded(cohort: Cohort, se: Floats) -> None:
     design = cohort.design
     across_range = se[1 : 1 + len(design.labels)] * np.ptp(design.matrix, axis=0)
-    if (unbounded := (across_range == 0) | (across_range > _UNBOUNDED_SE)).any():
+    if (unbounded := across_range > _UNBOUNDED_SE).any():
         warn(
             f"The effect of {listing(np.array(design.labels)[unbounded])} has no finite estimate, "
             "as when a group has no events. The balance is still adjusted for it."
