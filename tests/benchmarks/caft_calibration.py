@@ -33,10 +33,10 @@ def templates():
     return {"throat": lambda rng: throat, "colorectal": colorectal}
 
 
-def data_set(counts, rng, *, depth_ratio=1, bloom=False, skewed=False, repeated=None):
+def data_set(counts, rng, *, depth_ratio=1, bloom=False, skewed=False, one_in=2, repeated=None):
     common = np.flatnonzero((counts > 0).mean(axis=0) > 0.2)
     subject = np.arange(len(counts))
-    x = rng.permutation(subject % 2)
+    x = rng.permutation(subject % one_in == 1) * 1
     if repeated:
         # Three samples of each of 40 people: the person's own composition, with noise.
         subject = np.repeat(rng.choice(len(counts), 40, replace=False), 3)
@@ -93,6 +93,8 @@ SCENARIOS = {
     **{f"depth ratio {ratio}": {"depth_ratio": ratio} for ratio in (1, 1.5, 2, 4, 10)},
     "blooming taxon": {"bloom": True},
     "skewed variable": {"skewed": True},
+    "groups of 1:4": {"one_in": 5},
+    "groups of 1:4, depth ratio 4": {"one_in": 5, "depth_ratio": 4},
     "repeated, between subjects": {"repeated": "between"},
     "repeated, within subjects": {"repeated": "within"},
 }

@@ -32,7 +32,8 @@ from omistat_methods.common.tasks import Rng, Runner
 
 _TO_LOG2FC = -math.log2(10)  # β acts on −log10 abundance
 _FEW_TAXA = 10
-_COMMON_PREVALENCE = 0.3
+_RARE_FOR_DEPTH = 0.3  # as a share of the samples
+_RARE_FOR_MEDIAN = 15  # samples
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,8 @@ def hypothesis_variables(
     else:
         coef, present = estimate(counts, test.model, study.least_present, runner)
     effects = coef @ test.split.gamma.T
-    # Under thinning or skew a rare taxon's estimate errs mostly one way, biasing the median.
-    lopsided = depth.share is not None or test.skew_corrected
-    typical = _common_taxa(present, len(test.model.x)) | (not lopsided)
+    # Under a skewed variable a rare taxon's estimate errs mostly one way, biasing the median.
+    typical = _common_taxa(present, _RARE_FOR_MEDIAN if test.skew_corrected else -1)
     median = centre(effects[typical])
     null = _default_null(median, effects, options) if given_null is None else given_null
     tested = run_tests(
@@ -170,7 +170,7 @@ def _score_test(
     depth = DepthCheck(math.nan, None)
     if switched_on(options.correct_depth):
         # Rare taxa make a shallow sample's depth so noisy that its log is biased low.
-        common = _common_taxa(present, len(study.model.x))
+        common = _common_taxa(present, _RARE_FOR_DEPTH * len(study.model.x))
         depth = check_depth(counts.take(common), study.model, split)
     model = replace(study.model, share=depth.share)
     test = ScoreTest(
@@ -184,9 +184,9 @@ def _score_test(
     return test, depth
 
 
-def _common_taxa(present: Array, n: int) -> Bools:
-    """The common taxa, if rare ones outnumber them and they are not too few; otherwise all."""
-    common = present > _COMMON_PREVALENCE * n
+def _common_taxa(present: Array, rare: float) -> Bools:
+    """Taxa in more than `rare` samples, if they are a minority but not too few; otherwise all."""
+    common = present > rare
     return common if _FEW_TAXA <= common.sum() < len(common) / 2 else np.ones_like(common)
 
 
