@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NAMED_ROWS = 60
+_NOTHING_LEFT = "None of the tested features is left. Plot the object before slicing it."
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ def famt_feature(
     names = run.adata.var_names
     if feature is not None and feature not in names:
         raise unknown("feature", feature, names)
+    if names.empty:
+        raise InputError(_NOTHING_LEFT)
     j = np.argsort(run["pvalue"])[0] if feature is None else names.get_loc(feature)
     if run["status"][j] != "ok":
         raise InputError(f"{names[j]!r} was not tested ({run['status'][j]}). Choose another.")
@@ -103,7 +106,7 @@ def famt_heatmap(
     any_found = run["significant"].sum() > 1
     eligible = run["significant"] if any_found else run["status"] == "ok"
     if not eligible.any():
-        raise InputError("None of the tested features is left. Plot the object before slicing it.")
+        raise InputError(_NOTHING_LEFT)
     top = np.sort(
         np.argsort(np.where(eligible, run["pvalue"], 2))[: min(n_features, eligible.sum())]
     )

@@ -81,8 +81,8 @@ def remove_factors(
         )
     if len(scoring) < 2 * run["n_factors"]:
         raise InputError(
-            f"Only {len(scoring)} null features are left to score {run['n_factors']} factors. "
-            "Keep more features in `fitted`."
+            f"`fitted` has {counted(len(scoring), 'feature')} that looked null, too few to score "
+            "its factors. Keep more features, or fit with control_genes=."
         )
     scoring = scoring[np.argsort(places[scoring])]
     matrix = selection.matrix.take(places[scoring])
