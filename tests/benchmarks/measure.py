@@ -26,3 +26,10 @@ def r_seconds():
 def show_ratio(name, ours, theirs, target=None):
     goal = f" (target {target:,g}x)" if target else ""
     print(f"{name:48} {ours:9.4f} s against {theirs:8.3f} s: {theirs / ours:8,.1f}x{goal}")
+
+
+def peak_mib(reset=False):
+    """This process's peak resident memory (Linux); `reset` first lowers it to the present size."""
+    if reset:
+        Path("/proc/self/clear_refs").write_text("5")
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

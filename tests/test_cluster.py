@@ -1,0 +1,82 @@
+"""Results are the same on one thread, two threads and a cluster, even one that loses a worker."""
+
+import logging
+import os
+import signal
+
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster
+
+import omistat as om
+
+pytestmark = pytest.mark.filterwarnings("ignore::omistat.AnalysisWarning")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as c,
+    ):
+        yield c
+
+
+def caft(**workers):
+    adata = om.sim.microbiome(200, 150, depth_ratio=3)
+    return om.get.dataset(adata.om.caft("group", adjust="age", n_boot=12, **workers))
+
+
+def survbal(**workers):
+    adata = om.sim.survival(80, 15, effect=1.2)
+    return om.get.dataset(adata.om.survbal("time", "event", n_permutations=199, **workers))
+
+
+def famt(**workers):
+    return om.get.dataset(om.sim.factor_expression(40, 12_000).om.famt("group", **workers))
+
+
+def ascend(**workers):
+    mdata = om.sim.two_tier(300, 16_000, 6, genotypes=True, p_cross=0.0002)
+    return om.get.dataset(mdata.om.ascend("background", "foreground", n_boot=4, **workers))
+
+
+def topics(**workers):
+    return om.get.dataset(om.sim.microbiome(30, 40).om.topics(3, n_starts=3, **workers))
+
+
+@pytest.mark.parametrize("analysis", [caft, survbal, famt, ascend, topics])
+def test_threads_and_cluster_agree(analysis, client):
+    expected = analysis(n_jobs=1)
+    xr.testing.assert_identical(analysis(n_jobs=2), expected)
+    xr.testing.assert_identical(analysis(executor=client), expected)
+
+
+class KillsAWorker(logging.Handler):
+    """At the first report of progress, kills the worker that holds the most data."""
+
+    def __init__(self, client):
+        super().__init__()
+        self.client, self.killed = client, None
+
+    def emit(self, record):
+        if self.killed is None and record.progress[1] != record.progress[2]:
+            held = self.client.has_what()
+            self.killed = self.client.run(os.getpid)[max(held, key=lambda w: len(held[w]))]
+            os.kill(self.killed, signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+
+
+@pytest.mark.parametrize("analysis", [caft, survbal, ascend])
+def test_a_killed_worker_changes_nothing(analysis, client, caplog):
+    expected = analysis(n_jobs=1)
+    client.wait_for_workers(2)
+    killer, logger = KillsAWorker(client), logging.getLogger("omistat")
+    logger.addHandler(killer)
+    try:
+        with caplog.at_level("DEBUG", "omistat"):
+            result = analysis(executor=client)
+    finally:
+        logger.removeHandler(killer)
+    assert killer.killed is not None
+    xr.testing.assert_identical(result, expected)
