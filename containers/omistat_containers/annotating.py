@@ -1,0 +1,72 @@
+"""Join metadata and taxonomy to a table by id."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from omistat_containers.arrays import Bools
+from omistat_containers.errors import InputError, counted, listing, warn
+from omistat_containers.ids import match, original_ids
+from omistat_containers.readers.tables import storable
+from omistat_containers.selection import Missing
+from omistat_containers.taxonomy import RANKS, with_ranks
+
+
+def metadata_for(
+    samples: pd.Index, metadata: pd.DataFrame, missing: Missing
+) -> tuple[Bools, pd.DataFrame]:
+    """Which samples have metadata, and their rows."""
+    positions = match(samples, metadata.index, "the table and the metadata")
+    found = positions >= 0
+    if not found.any():
+        raise InputError(
+            f"The table and the metadata share no sample ids: {listing(samples, 3)} against "
+            f"{listing(metadata.index, 3)}. Put the table's ids in the metadata's first column."
+        )
+    refuse_or_drop(samples[~found], "no metadata", missing)
+    rows = storable(metadata.iloc[positions[found]])
+    return found, rows.set_axis(original_ids(samples[found], rows.index))
+
+
+def add_metadata(adata: AnnData, metadata: pd.DataFrame, missing: Missing) -> AnnData:
+    """The table with the metadata in `obs`, in place of columns of the same names."""
+    found, rows = metadata_for(adata.obs_names, metadata, missing)
+    adata = adata if found.all() else adata[found].copy()
+    adata.obs_names = rows.index
+    adata.obs = joined(adata.obs, rows)
+    return adata
+
+
+def add_taxonomy(adata: AnnData, taxonomy: pd.DataFrame) -> None:
+    """Put a table of feature annotations in `var`, in place of the taxonomy that is there."""
+    positions = match(adata.var_names, taxonomy.index, "the table and the taxonomy")
+    if (lacking := positions < 0).all():
+        raise InputError(
+            f"The table and the taxonomy share no feature ids: {listing(adata.var_names, 3)} "
+            f"against {listing(taxonomy.index, 3)}. Use the taxonomy made for this table."
+        )
+    if lacking.any():
+        warn(
+            f"The taxonomy lacks {counted(int(lacking.sum()), 'feature')}, kept as unclassified: "
+            f"{listing(adata.var_names[lacking])}."
+        )
+    rows = taxonomy.reset_index(drop=True).reindex(positions).set_axis(adata.var_names)
+    own = adata.var.loc[:, ~np.isin(adata.var.columns, RANKS)]
+    adata.var = joined(own, storable(with_ranks(rows)))
+
+
+def joined(own: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """The columns of both, row by row, with the new ones first and winning."""
+    return pd.concat([new, own.loc[:, ~own.columns.isin(new.columns)].set_axis(new.index)], axis=1)
+
+
+def refuse_or_drop(samples: pd.Index, fault: str, missing: Missing) -> None:
+    """Raise an error that names incomplete samples, or warn that they are left out."""
+    if samples.empty:
+        return
+    subject = f"{counted(len(samples), 'sample')} with {fault}: {listing(samples)}"
+    if missing == "raise":
+        raise InputError(
+            f'Found {subject}. Complete the data, or leave these samples out with missing="drop".'
+        )
+    warn(f"Left out {subject}.")

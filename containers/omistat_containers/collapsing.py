@@ -1,0 +1,87 @@
+"""Reduce a table to one taxonomic rank."""
+
+from collections import Counter
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from omistat_containers.errors import InputError, listing
+from omistat_containers.matrix import Matrix
+from omistat_containers.notes import NOTES_KEY, get_note
+from omistat_containers.selection import annotations
+from omistat_containers.taxonomy import RANKS, last_rank, nested_ids, rank_name, with_ranks
+
+_ADDITIVE_UNITS = (None, "counts", "proportions", "percentages")
+
+
+def collapse(adata: AnnData, rank: str) -> AnnData:
+    """A new table with the sums of the features that share a lineage down to `rank`."""
+    rank = rank_name(rank)
+    if (units := get_note(adata, "units")) not in _ADDITIVE_UNITS:
+        raise InputError(f"Values in {units} cannot be added up. Agglomerate before transforming.")
+    if nested_ids(adata.var_names):
+        adata = adata[:, rows_at_rank(adata.var_names, rank)]
+    var = with_ranks(annotations(adata.var))
+    present = [name for name in RANKS if name in var]
+    if rank not in present:
+        raise InputError(
+            f"The taxonomy has no rank {rank!r}. Choose from: {listing(present, 9)}."
+            if present
+            else "There is no taxonomy in var. Add one with om.io.read(..., taxonomy=)."
+        )
+    lineages = var[present[: present.index(rank) + 1]]
+    groups = lineages.groupby(list(lineages), dropna=False, observed=True, sort=False).ngroup()
+    _, first, codes, sizes = np.unique(groups, True, True, True)
+    members = sparse.csr_matrix((np.ones(len(codes), np.int64), (np.arange(len(codes)), codes)))
+    taxa = lineages.iloc[first].assign(n_features=sizes)
+    return AnnData(
+        None if adata.X is None else _sums(adata.X, members),
+        obs=annotations(adata.obs).copy(),
+        var=taxa.set_axis(taxon_ids(lineages.iloc[first])),
+        layers={k: _sums(v, members) for k, v in adata.layers.items() if k == "counts"},
+        uns={key: deepcopy(adata.uns[key]) for key in [NOTES_KEY] if key in adata.uns},
+    )
+
+
+def rows_at_rank(lineages: pd.Index, rank: str) -> Any:
+    """Which of the nested lineages end at a rank."""
+    ranks = np.array([last_rank(lineage) for lineage in lineages], object)
+    if len(ranks) and rank not in ranks:
+        present = [name for name in RANKS if name in ranks]
+        raise InputError(
+            f"No row has the rank {rank!r}. Set rank= to one of {listing(present, 9)}."
+        )
+    return ranks == rank
+
+
+def taxon_ids(lineages: pd.DataFrame) -> pd.Index:
+    """Each taxon's name, with as many of its parents as tell it from its namesakes."""
+    paths = []
+    for lineage in lineages.to_numpy(object, na_value=""):
+        *parents, name = map(str, lineage)
+        parents = [parent for parent in parents if parent]
+        paths.append([*parents, name] if name else _unclassified(parents))
+    ids = [path[-1] for path in paths]
+    for depth in range(2, lineages.shape[1] + 1):
+        counts = Counter(ids)
+        ids = [
+            ";".join(p[-depth:]) if counts[i] > 1 else i for i, p in zip(ids, paths, strict=True)
+        ]
+    counts = Counter(ids)  # lineages that differ only in which ranks they skip
+    whole = (";".join(map(str, lineage)) for lineage in lineages.to_numpy(object, na_value=""))
+    return pd.Index([w if counts[i] > 1 else i for i, w in zip(ids, whole, strict=True)], object)
+
+
+def _unclassified(parents: list[str]) -> list[str]:
+    return [*parents[:-1], " ".join(["unclassified", *parents[-1:]])]
+
+
+def _sums(source: Any, members: sparse.csr_matrix) -> Any:
+    values = Matrix.whole(source).stored()
+    wide = values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
+    sums = wide @ members
+    return sparse.csr_matrix(sums) if sparse.issparse(sums) else np.ascontiguousarray(sums)

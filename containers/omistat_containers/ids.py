@@ -1,0 +1,97 @@
+"""Match two lists of ids, also when R, a spreadsheet or a typist has changed one of them."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from omistat_containers.arrays import Ints
+from omistat_containers.errors import InputError, counted, listing, warn
+from omistat_containers.readers.cells import tidy
+
+
+def as_ids(values: Iterable[object]) -> pd.Index:
+    """Ids as text: a gap is empty, and the number 7.0 is "7"."""
+    return pd.Index([_as_id(value) for value in values], dtype=object)
+
+
+def n_matches(wanted: pd.Index, offered: pd.Index) -> int:
+    """How many of `wanted` are among `offered`, in any spelling that `match` knows."""
+    if (found := wanted.isin(offered)).all():
+        return len(wanted)
+    for key in (_as_r_name, _without_zeros):
+        found |= wanted.map(key).isin(offered.map(key))
+    return int(found.sum())
+
+
+def match(wanted: pd.Index, offered: pd.Index, where: str) -> Ints:
+    """The position of each wanted id among the offered ones, which are distinct, or -1."""
+    positions = np.asarray(offered.get_indexer(wanted), np.int64)
+    lost = np.flatnonzero(positions < 0)
+    if not len(lost):
+        return positions
+    free = np.setdiff1d(np.arange(len(offered)), positions)
+    pairs = _pairs(wanted, lost, offered, free, _as_r_name)
+    shown = ", ".join(f"{wanted[i]!r} to {offered[j]!r}" for i, j in pairs[:3])
+    if any(len(set(side)) < len(pairs) for side in pairs.T):
+        raise InputError(
+            f"Ids are spelled differently in {where}, and the match is not one-to-one: "
+            f"{listing(dict.fromkeys(wanted[pairs[:, 0]]))} against "
+            f"{listing(dict.fromkeys(offered[pairs[:, 1]]))}. Spell them alike in both."
+        )
+    positions[pairs[:, 0]] = pairs[:, 1]
+    lost, free = np.setdiff1d(lost, pairs[:, 0]), np.setdiff1d(free, pairs[:, 1])
+    if len(near := _pairs(wanted, lost, offered, free, _without_zeros)):
+        shown = ", ".join(f"{wanted[i]!r} and {offered[j]!r}" for i, j in near[:5])
+        raise InputError(
+            f"Ids in {where} nearly match, but differ in leading or trailing zeros, as when a "
+            f"spreadsheet reads them as numbers: {shown}. Restore the ids, stored as text."
+        )
+    if len(pairs):
+        warn(
+            f"Matched {counted(len(pairs), 'id')} spelled differently in {where} (by R's renaming, "
+            f"spaces or letter case): {shown}."
+        )
+    return positions
+
+
+def original_ids(ids: pd.Index, matches: pd.Index) -> pd.Index:
+    """Ids without padding, and as their matches spell them where R has renamed them."""
+    pairs = zip(map(tidy, ids), map(tidy, matches), strict=True)
+    return as_ids(other if own == _make_name(other) else own for own, other in pairs)
+
+
+def _pairs(
+    wanted: pd.Index, lost: Ints, offered: pd.Index, free: Ints, key: Callable[[str], str]
+) -> Ints:
+    left = pd.DataFrame({"key": [key(name) for name in wanted[lost]], "i": lost}, dtype=object)
+    right = pd.DataFrame({"key": [key(name) for name in offered[free]], "j": free}, dtype=object)
+    # Two per key show that a match is ambiguous, and keep the join small.
+    joined = left.groupby("key").head(2).merge(right.groupby("key").head(2), on="key")
+    return joined[["i", "j"]].to_numpy(np.int64)
+
+
+def _as_id(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _as_r_name(name: str) -> str:
+    return _make_name(tidy(name)).casefold()
+
+
+def _make_name(name: str) -> str:
+    """What R's `make.names` gives."""
+    prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X"
+    return prefix + re.sub(r"[^\w.]", ".", name)
+
+
+def _without_zeros(name: str) -> str:
+    name = re.sub(r"^X(?=\d)", "", tidy(name))
+    if re.fullmatch(r"\d+\.\d*", name):
+        name = name.rstrip("0").rstrip(".")
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", name)

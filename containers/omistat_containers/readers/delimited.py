@@ -1,0 +1,246 @@
+"""Tables of numbers in delimited text or a workbook, as R, BIOM, DADA2 and people write them."""
+
+import re
+import warnings
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from omistat_containers.arrays import Array
+from omistat_containers.errors import InputError, check_size, listing, warn
+from omistat_containers.readers.cells import (
+    GAPS,
+    decimal_mark,
+    is_number,
+    plain_name,
+    tidy,
+    to_numbers,
+)
+from omistat_containers.readers.layout import (
+    Layout,
+    body_rows,
+    find_layout,
+    is_comment,
+    is_id_heading,
+    uneven_row,
+)
+from omistat_containers.readers.metadata import typed_columns
+from omistat_containers.readers.source import Decimal, Source, sample_names
+from omistat_containers.readers.tables import new_table
+from omistat_containers.selection import check_unique
+from omistat_containers.taxonomy import LINEAGE_HEADINGS, RANKS
+
+ANNOTATIONS = frozenset(
+    {*LINEAGE_HEADINGS, *RANKS, "ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "taxonomylvl"}
+    | {"confidence", "sequence", "name", "description", "additionalspecies", "symbol"}
+    | {"genename", "genesymbol", "entrezid", "length", "chr", "start", "end", "strand"}
+)
+"""Headings of columns that describe the rows, even when they hold numbers."""
+
+_EXACT_BYTES = 2**22
+"""Up to this size decimals are parsed to the last bit, which takes three times as long."""
+_CHUNK_CELLS = 2**23
+_TOTALS = ("total", "totals", "sum", "grandtotal", "totalreads")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table as the file has it, before it is known which way the samples run."""
+
+    values: Array
+    rows: pd.DataFrame
+    """The rows' annotations, indexed by id."""
+    columns: pd.Index
+    corner: str = ""
+    """The heading above the rows' ids."""
+
+    def take_rows(self, rows: Array) -> Self:
+        """Some of the rows, by mask or position."""
+        return replace(self, values=self.values[rows], rows=self.rows.iloc[rows])
+
+    def table(self, *, samples_in_rows: bool = False, units: str | None = None) -> AnnData:
+        """The AnnData."""
+        if samples_in_rows:
+            return new_table(self.values, self.rows, self.columns, units=units)
+        return new_table(self.values.T, self.columns, self.rows, units=units)
+
+
+def read_grid(source: Source, layout: Layout | None = None) -> Grid:
+    """The numbers of a delimited file, with the ids and annotations around them."""
+    layout = layout or _with_header(source, find_layout(source))
+    data = [row for row in layout.first_rows if not _is_remark(row[1])]
+    if not data:
+        raise InputError("The file has no rows of data below its header. Export it again.")
+    width = max(len(layout.header), *(len(cells) for _, cells in data))
+    for row in data:
+        if any(row[1][len(layout.header) :]):
+            raise uneven_row(row, len(layout.header))
+    header = layout.header + [""] * (width - len(layout.header))
+    first = list(zip(*(cells + [""] * (width - len(cells)) for _, cells in data), strict=True))
+    ids = _id_position(header, first)
+    words = [i for i in range(width) if i <= ids or _is_annotation(header[i], first[i])]
+    numeric = np.setdiff1d(np.arange(width), words)
+    cells = (cell for i in numeric for cell in first[i])
+    mark = source.decimal or decimal_mark(cells, layout.separator)
+    text, values = _parse(source, layout, header, words, ids, mark)
+    # Spreadsheets leave empty rows and columns behind.
+    named = np.array([bool(header[i]) for i in numeric], bool)
+    for column in np.flatnonzero(~named):
+        if not np.isnan(values[:, column]).all():
+            raise InputError(
+                f"Column {numeric[column] + 1} holds numbers but has no name in the header on "
+                f"line {layout.header_line}. Name it, or delete it."
+            )
+    if not named.any():
+        raise InputError(
+            f"There are no columns of numbers, only {listing(filter(None, header))}. "
+            "Pass annotations with metadata= or taxonomy=, beside a table of counts."
+        )
+    values = values if named.all() else values[:, named]
+    if values.dtype.kind == "f" and np.isnan(values[:, -1]).any() | (text.iloc[:, -1] == "").any():
+        _check_lengths(source, layout, numeric[named][-1] + 1)
+    described = [i for i in words if i > ids and header[i]]
+    if unknown := [header[i] for i in described if plain_name(header[i]) not in ANNOTATIONS]:
+        warn(f"Kept {listing(unknown)} as annotation, since the cells hold text.")
+    rows = text[described].set_axis([header[i] for i in described], axis=1)
+    rows = typed_columns(rows.set_axis(pd.Index(text[ids], dtype=object)), mark, layout.separator)
+    columns = pd.Index([header[i] for i in numeric[named]], dtype=object)
+    check_unique(columns, "column")
+    return _without_totals(Grid(values, rows, columns, header[ids]))
+
+
+def _with_header(source: Source, layout: Layout) -> Layout:
+    """Give the two bare columns of HTSeq or kreport2mpa a header; refuse other headless tables."""
+    corner, *names = layout.header
+    if not (corner and names and all(map(is_number, names))) or is_id_heading(corner):
+        return layout
+    if len(names) == 1:
+        header = ["feature", *sample_names([source.path.name])]
+        first = (layout.header_line, layout.header)
+        return Layout(layout.separator, header, first[0] - 1, [first, *layout.first_rows])
+    shapes = {re.sub(r"\d+", "0", cells[0]) for _, cells in layout.first_rows}
+    if re.sub(r"\d+", "0", corner) in shapes or "0" in names:
+        raise InputError(
+            f"Line {layout.header_line} (starting {corner[:40]!r}) looks like data, so the table "
+            'has no header. Add a row of names, with "id" above the first column.'
+        )
+    return layout
+
+
+def _is_remark(cells: list[str]) -> bool:
+    return is_comment(cells) and not any(map(is_number, cells[1:]))
+
+
+def _id_position(header: list[str], columns: list[tuple[str, ...]]) -> int:
+    """The first column, after any that are empty or only number the rows."""
+    position = next(i for i, cells in enumerate(columns) if any(cells))
+    numbering = [[str(i + start) for i in range(len(columns[0]))] for start in (0, 1)]
+    if not header[position] and list(columns[position]) in numbering and position + 1 < len(header):
+        following = position + 1
+        if is_id_heading(header[following]) or not any(map(is_number, columns[following])):
+            return following
+    return position
+
+
+def _is_annotation(name: str, cells: tuple[str, ...]) -> bool:
+    if plain_name(name) in ANNOTATIONS:
+        return True
+    return not any(map(is_number, cells)) and any(re.search(r"\w", c) for c in set(cells) - GAPS)
+
+
+def _parse(
+    source: Source,
+    layout: Layout,
+    header: list[str],
+    words: list[int],
+    ids: int,
+    mark: Decimal | None,
+) -> tuple[pd.DataFrame, Array]:
+    """The text columns and the matrix, without blank rows, remarks and repeated headers."""
+    texts, blocks, n_cells = [], [], 0
+    with source.text() as stream, warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        list(islice(stream, layout.header_line))
+        chunks = pd.read_csv(
+            stream,
+            sep=layout.separator,
+            names=range(len(header)),
+            index_col=False,
+            converters=dict.fromkeys(words, tidy),
+            na_values=GAPS,
+            keep_default_na=False,
+            decimal=mark or ".",
+            skipinitialspace=True,
+            float_precision="round_trip" if source.plain.stat().st_size < _EXACT_BYTES else None,
+            low_memory=False,
+            chunksize=max(2, _CHUNK_CELLS // len(header)),
+        )
+        try:
+            for chunk in chunks:
+                check_size("The table", 8 * (n_cells := n_cells + chunk.size), "Save it as h5ad.")
+                text = chunk[words].astype(object).where(chunk[words].notna(), "")
+                kept, block = _numbers(chunk.drop(columns=words), text[ids], header, mark)
+                texts.append(text[kept])
+                blocks.append(block)
+        except (pd.errors.ParserError, pd.errors.ParserWarning):
+            _check_lengths(source, layout, 0)
+            raise
+    return pd.concat(texts), blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+
+def _numbers(
+    chunk: pd.DataFrame, ids: pd.Series, header: list[str], mark: Decimal | None
+) -> tuple[Array, Array]:
+    """Which rows are data, and their values, including those that pandas left as text."""
+    kinds = np.array([dtype.kind for dtype in chunk.dtypes], str)
+    unparsed = ~np.isin(kinds, ["i", "f"])
+    values = np.empty(chunk.shape) if unparsed.any() else chunk.to_numpy()
+    faults = np.zeros((len(chunk), unparsed.sum()), bool)
+    if unparsed.any():
+        values[:, ~unparsed] = chunk.loc[:, ~unparsed].to_numpy(float)
+        raw = chunk.loc[:, unparsed].to_numpy(object, na_value="")
+        cells = np.array([tidy(cell) for cell in raw.ravel()], object)
+        numbers = to_numbers(cells, mark or decimal_mark(cells, "\t"))
+        values[:, unparsed] = numbers.reshape(raw.shape)
+        faults = (np.isnan(numbers) & ~pd.Index(cells).isin(GAPS)).reshape(raw.shape)
+    kept = np.ones(len(chunk), bool)
+    for row, name in enumerate(ids):
+        if not name or name.startswith("#"):
+            kept[row] = not np.isnan(values[row]).all()
+    for row, column in np.argwhere(faults & kept[:, None])[:1]:
+        raise InputError(
+            f"The cell in row {ids.iloc[row]!r}, column {header[chunk.columns[unparsed][column]]!r}"
+            f" is {str(raw[row, column])[:40]!r}, which is not a number"
+            f"{f' with the decimal mark {mark!r}' if mark else ''}. Correct or empty it."
+        )
+    return kept, values if kept.all() else values[kept]
+
+
+def _check_lengths(source: Source, layout: Layout, at_least: int) -> None:
+    """Find a row that is too long or, since pandas fills those in silently, too short."""
+    width = len(layout.header)
+    for row in body_rows(source, layout):
+        if (len(row[1]) < at_least or any(row[1][width:])) and not _is_remark(row[1]):
+            raise uneven_row(row, width)
+
+
+def _without_totals(grid: Grid) -> Grid:
+    """Leave out a row or column that is called the total of the others, and is."""
+
+    def is_total(names: pd.Index, values: Array) -> Array:
+        found = np.array([plain_name(name) in _TOTALS for name in names], bool)
+        for i in np.flatnonzero(found):
+            found[i] = np.allclose(2 * values[i], np.nansum(values, axis=0), 1e-3, equal_nan=False)
+        if found.any():
+            warn(f"Left out {listing(names[found])}, which is the sum of the others.")
+        return found
+
+    if (rows := is_total(grid.rows.index, grid.values)).any():
+        grid = grid.take_rows(~rows)
+    if (columns := is_total(grid.columns, grid.values.T)).any():
+        grid = replace(grid, values=grid.values[:, ~columns], columns=grid.columns[~columns])
+    return grid

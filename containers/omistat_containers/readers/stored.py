@@ -1,0 +1,55 @@
+"""AnnData's and MuData's own files: h5ad, h5mu and zarr."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import anndata as ad
+import h5py
+import mudata as md
+
+from omistat_containers.errors import InputError, check_size
+from omistat_containers.readers.source import Source
+from omistat_containers.selection import Container
+
+_REMEDY = "Open it with anndata.read_h5ad(backed='r') or read_lazy; the methods accept both."
+
+
+def read_hdf5(source: Source) -> Container:
+    """An h5ad or h5mu file."""
+    with h5py.File(source.plain) as file:
+        check_hdf5_size(file)
+        if "obs" not in file:
+            raise InputError("This HDF5 file is neither BIOM, h5ad nor h5mu. Convert it to one.")
+        is_mudata = "mod" in file
+    with quiet_mudata():
+        return md.read_h5mu(source.plain) if is_mudata else ad.read_h5ad(source.plain)
+
+
+def read_zarr(source: Source) -> Container:
+    """A zarr folder."""
+    import zarr
+
+    if not any((source.path / name).exists() for name in ("zarr.json", ".zgroup")):
+        raise InputError("This folder is no zarr store. Pass a file, or a list of files.")
+    group = zarr.open_group(source.path, mode="r")
+    sizes = (getattr(member, "nbytes", 0) for _, member in group.members(max_depth=None))
+    check_size("The store", sum(sizes), _REMEDY)
+    with quiet_mudata():
+        return md.read_zarr(source.path) if "mod" in group else ad.read_zarr(source.path)
+
+
+def check_hdf5_size(file: h5py.File) -> None:
+    """Refuse a file whose arrays, decompressed, pass the limit."""
+    sizes: list[int] = []
+    file.visititems(lambda _, member: sizes.append(getattr(member, "nbytes", 0)))
+    check_size("The file", sum(sizes), _REMEDY)
+
+
+@contextmanager
+def quiet_mudata() -> Iterator[None]:
+    """Silence mudata's notices of its own future, and of feature ids shared by modalities."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=FutureWarning, module="mudata")
+        warnings.filterwarnings("ignore", message=".*var_names.*")
+        yield

@@ -1,0 +1,92 @@
+"""Turn what a reader found into an AnnData that can be saved."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from omistat_containers.errors import InputError, listing, warn
+from omistat_containers.ids import as_ids
+from omistat_containers.matrix import BLOCK_CELLS
+from omistat_containers.notes import set_notes
+from omistat_containers.selection import check_unique
+
+
+def new_table(
+    values: Any,
+    samples: pd.DataFrame | Iterable[object],
+    features: pd.DataFrame | Iterable[object],
+    *,
+    units: str | None = None,
+) -> AnnData:
+    """Samples × features, with ids or annotations. Unless given, units follow from the values."""
+    obs, var = _axis(samples, "sample"), _axis(features, "feature")
+    if sparse.issparse(values):
+        values = sparse.csr_matrix(values)
+    units = units or _units(values)
+    if units == "counts" and _is_counts(values):
+        values = values.astype(np.int64, copy=False)
+    adata = AnnData(values, obs=obs, var=var)
+    set_notes(adata, units=units)
+    return adata
+
+
+def storable(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy with names and types that h5ad and zarr accept."""
+    names = [_storable_name(name) for name in frame.columns]
+    check_unique(pd.Index(names), "column")
+    changed = {old: new for old, new in zip(frame.columns, names, strict=True) if str(old) != new}
+    if changed:
+        warn(f"Renamed {listing(changed)} to {listing(changed.values())}, to allow saving.")
+    columns = {name: _storable_values(frame.iloc[:, i]) for i, name in enumerate(names)}
+    return pd.DataFrame(columns, index=as_ids(frame.index), copy=True)
+
+
+def _axis(axis: pd.DataFrame | Iterable[object], what: str) -> pd.DataFrame:
+    frame = storable(axis) if isinstance(axis, pd.DataFrame) else pd.DataFrame(index=as_ids(axis))
+    if "" in frame.index:
+        number = frame.index.tolist().index("") + 1
+        raise InputError(f"The {what} in position {number:,} has no id. Name it, or delete it.")
+    check_unique(frame.index, what)
+    return frame
+
+
+def _storable_name(name: object) -> str:
+    text = str(name).replace("/", "_")
+    return f"{text}_" if text in ("", ".", "..", "_index") else text
+
+
+def _storable_values(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array
+    if column.dtype == object:
+        column = column.infer_objects()
+    kind = pd.api.types.infer_dtype(column)
+    if column.isna().all() or kind in ("floating", "mixed-integer-float"):
+        return column.astype(object).where(column.notna(), np.nan).to_numpy(float)
+    if kind in ("integer", "boolean"):
+        return pd.array(column.tolist()) if column.dtype == object else column.array
+    text = column.astype(object).map(str, na_action="ignore").to_numpy(object)
+    return pd.Categorical(text) if column.hasnans else text
+
+
+def _is_counts(values: Any) -> bool:
+    stored = (values.data if sparse.issparse(values) else values).ravel(order="K")
+    if stored.dtype.kind != "f":
+        return bool(stored.min(initial=0) >= 0)
+    blocks = (stored[start : start + BLOCK_CELLS] for start in range(0, len(stored), BLOCK_CELLS))
+    return all(b.min() >= 0 and b.max() < 2**53 and (b == np.rint(b)).all() for b in blocks)
+
+
+def _units(values: Any) -> str | None:
+    if _is_counts(values):
+        return "counts"
+    with np.errstate(invalid="ignore", over="ignore"):
+        totals = np.asarray(values.sum(axis=1)).ravel()
+    for units, total in (("proportions", 1), ("percentages", 100)):
+        if np.allclose(totals[totals != 0], total, rtol=0.01) and values.min() >= 0:
+            return units
+    return None
