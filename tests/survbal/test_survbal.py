@@ -196,6 +196,24 @@ def test_monotone_candidate_cannot_win(search):
         search(adata[:, :2].copy(), zeros="pseudocount")
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_monotone_candidate_with_tiny_gaps_is_not_fitted(search, seed):
+    adata = om.sim.survival(200, 2, n_signal=0, censoring=0, rng=seed)
+    adata.X[:, 0], adata.X[:, 1] = np.rint(1e9 / adata.obs["time"]), 10**6 + np.arange(200) % 2
+    with pytest.raises(om.InputError, match="No pair"):
+        search(adata)
+
+
+@pytest.mark.filterwarnings("ignore:There are only")
+@pytest.mark.parametrize("model", ["weibull", "loglogistic", "gaussian"])
+def test_nearly_perfect_fits_win_only_at_their_maximum(search, model):
+    for seed in range(12):
+        adata = search(om.sim.survival(14, 30, censoring=0.5, rng=seed), model=model, adjust="age")
+        assert adata.uns["survbal"]["loglik"] > adata.uns["survbal"]["loglik_covariates"]
+        z = om.get.survbal_path(adata).query("selected").z.iloc[-1]
+        assert_allclose(om.get.survbal_model(adata).z["balance"], z, rtol=1e-2)
+
+
 @pytest.mark.parametrize("model", ["cox", "weibull", "lognormal", "loglogistic"])
 def test_group_without_events(search, cohort, model):
     spared = (cohort.obs["event"] == 0) & (np.arange(cohort.n_obs) < 30)

@@ -167,7 +167,7 @@ def _quadratic(rows: Floats, matrix: Floats) -> Floats:
 
 
 def _bounded_exp(x: Floats) -> Floats:
-    return np.exp(np.clip(x, -300, 300))
+    return np.exp(np.clip(x, -150, 150))
 
 
 def _survival_at(family: int, residual: Floats) -> Floats:

@@ -112,7 +112,7 @@ def _analytic_test(
     """The kernel, its Q, and the p-value of Q over the residuals' sum of squares."""
     kernel = gower_kernel(distances)
     statistic = float(residuals @ kernel @ residuals)
-    ratio = statistic / (residuals @ residuals)
+    ratio = statistic / (residuals @ residuals or 1)
     weights = np.linalg.eigvalsh(noise.T @ (kernel @ noise - ratio * noise))
     return kernel, statistic, chance_positive(weights)
 

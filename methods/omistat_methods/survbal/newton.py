@@ -7,7 +7,7 @@ import numpy as np
 from omistat_containers.arrays import Floats
 from omistat_methods.common.kernels import kernel
 from omistat_methods.survbal.candidates import Candidates
-from omistat_methods.survbal.likelihood import Lanes, Likelihood, update_derivatives
+from omistat_methods.survbal.likelihood import HAZARDS, Lanes, Likelihood, update_derivatives
 
 LANES = 32
 PRECISE, ROUGH = 1e-16, 1e-6
@@ -16,6 +16,7 @@ PRECISE, ROUGH = 1e-16, 1e-6
 _MOST_PASSES, _ENDED = 60, -1
 NO_INFORMATION = 1e-9
 _STEP_IN_ETA = 4.0
+_MOST_LOG_RISK = 250.0  # further out, risks overflow
 
 
 @kernel
@@ -63,7 +64,8 @@ def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: flo
         if n_passes[k] == _ENDED:
             continue
         n_passes[k] += 1
-        if n_passes[k] > _MOST_PASSES:
+        effect = abs(theta[size - 1, k]) * reach[size - 1, k]
+        if n_passes[k] > _MOST_PASSES or (model.family == HAZARDS and effect > _MOST_LOG_RISK):
             n_passes[k], lanes.z[k] = _ENDED, math.nan
             continue
         along = 0.0
@@ -96,7 +98,9 @@ def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: flo
             theta[a, k] += steps[a, k]
         gain[k] = damping * decrement
 
-        z, distance = _wald_z(model.has_scale, theta, covariance, k), math.sqrt(abs(decrement))
+        for a in range(size):  # this bound still holds where rounding has ruined the inverse
+            decrement = max(decrement, score[a, k] * score[a, k] / (1 + abs(information[a, a, k])))
+        z, distance = _wald_z(model.has_scale, theta, covariance, k), math.sqrt(decrement)
         # A monotone likelihood flattens out while its coefficient keeps moving.
         settled = abs(steps[size - 1, k]) * reach[size - 1, k] < 0.1
         if decrement < tolerance and settled:

@@ -244,6 +244,8 @@ def survbal(
     if cv:
         validation = resampling.cross_validate(procedure, logs, fold_rng, runner)
         variables |= {name: getattr(validation, name) for name in unknown if "cindex" in name}
+        if np.isnan(validation.cindex):
+            warn("No fold has two samples to compare, so there is no C-index. Use fewer folds.")
         variables["fold"] = (SAMPLE, cohort.by_sample(validation.fold + 1))
         variables["heldout_score"] = (SAMPLE, cohort.by_sample(validation.score))
     if n_subsamples:
