@@ -1,5 +1,6 @@
 """Topics that are genomes: each holds a word a whole number of times."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ from omistat_methods.kmer_topics.topic_updates import (
 )
 from omistat_methods.kmer_topics.word_table import WordTable
 
-_VARIATIONAL_STEPS, _PASSES_A_STEP, _ROUNDINGS, _REGROUPINGS = 4, 5, 3, 4
+_VARIATIONAL_STEPS, _PASSES_A_STEP, _ROUNDINGS, _REGROUPINGS = 4, 5, 3, 2
 _PATTERNS_A_GENOME = 16
 
 
@@ -51,30 +52,50 @@ class Survey:
         return cls(table, errors, clean, spectrum(clean))
 
 
+@dataclass(frozen=True)
+class _Genomes:
+    """Copy numbers, rough shares, and the log-probability of the counts and the patterns."""
+
+    copies: Floats
+    shares: Floats
+    score: float = -np.inf
+
+
 def fit_genomes(survey: Survey, n_genomes: int) -> GenomeFit:
-    """Anchors, variational LDA, then rounding. Maximum likelihood alone drifts from the truth."""
+    """Anchors, variational LDA, then rounding. Maximum likelihood alone drifts from the truth.
+
+    The later stages mend a poor start, but can pull close strains apart into a core and a
+    remainder. So each stage is rounded to genomes, and the most probable of these are kept.
+    """
     table = survey.clean
-    with Progress("Fitting genomes", 1 + _VARIATIONAL_STEPS + _ROUNDINGS + _REGROUPINGS) as steps:
-        fit = anchor_start(table, survey.spectrum.vectors[:, :n_genomes])
-        stages = ["anchors"] * len(fit.trace)
-        steps.advance()
-        for fit in variational(table, fit, _VARIATIONAL_STEPS, _PASSES_A_STEP):  # noqa: B007, B020
-            stages.append("variational")
-            steps.advance()
-        for _ in range(_ROUNDINGS):
-            shares = _shares(table, copy_numbers(fit.topics))
-            topics = unit_columns(fit.topics + 1e-3 * fit.topics.mean(axis=1, keepdims=True))
-            refit = maximise(table, Mixture(shares, topics), 3, free="topics")
-            fit = Mixture(shares, refit.topics, (*fit.trace, refit.trace[-1]))
-            stages.append("copy numbers")
-            steps.advance()
-        copies = copy_numbers(fit.topics)
-        for _ in range(_REGROUPINGS):
-            copies = _regrouped(table, copies)
-            steps.advance()
-    copies = _with_errors(survey, copies)
-    shares = fit_shares(survey.table.counts, frequencies(copies))
+    latest: dict[str, Mixture] = {}
+    stages: list[str] = []
+    with Progress("Fitting genomes", 1 + _VARIATIONAL_STEPS + _ROUNDINGS + 3) as progress:
+        for stage, fit in _stages(table, survey.spectrum.vectors[:, :n_genomes]):
+            stages += [stage] * (len(fit.trace) - len(stages))
+            latest[stage] = fit
+            progress.advance()
+        candidates = []
+        for fit in latest.values():
+            candidates.append(_regrouped(table, _Genomes(copy_numbers(fit.topics), fit.shares)))
+            progress.advance()
+    best = _regrouped(table, max(candidates, key=lambda genomes: genomes.score))
+    copies = _with_errors(survey, best)
+    shares = fit_shares(survey.table.counts, frequencies(copies), start=best.shares)
     return GenomeFit(shares, copies, fit.trace, stages)
+
+
+def _stages(table: WordTable, vectors: Floats) -> Iterator[tuple[str, Mixture]]:
+    start = anchor_start(table, vectors)
+    yield "anchors", start
+    for fit in variational(table, start, _VARIATIONAL_STEPS, _PASSES_A_STEP):
+        yield "variational", fit
+    for _ in range(_ROUNDINGS):
+        shares = _rough_shares(table, _Genomes(copy_numbers(fit.topics), fit.shares))
+        topics = unit_columns(fit.topics + 1e-3 * fit.topics.mean(axis=1, keepdims=True))
+        refit = maximise(table, Mixture(shares, topics), 3, free="topics")
+        fit = Mixture(shares, refit.topics, (*fit.trace, refit.trace[-1]))
+        yield "copy numbers", fit
 
 
 def copy_numbers(topics: Floats) -> Floats:
@@ -89,8 +110,9 @@ def frequencies(copies: Floats) -> Floats:
     return copies / np.maximum(copies.sum(axis=0), 1)
 
 
-def _shares(table: WordTable, copies: Floats) -> Floats:
-    return fit_shares(table.counts, frequencies(copies), tolerance=1e-8)
+def _rough_shares(table: WordTable, genomes: _Genomes) -> Floats:
+    topics = frequencies(genomes.copies)
+    return fit_shares(table.counts, topics, start=genomes.shares, tolerance=1e-6)
 
 
 @dataclass(frozen=True)
@@ -102,23 +124,25 @@ class _Patterns:
     """
 
     copies: Floats
+    shares: Floats
     of_word: Ints
     common: Ints
     log_means: Floats
     offsets: Floats
 
     @classmethod
-    def of(cls, table: WordTable, copies: Floats) -> Self:
+    def of(cls, table: WordTable, genomes: _Genomes) -> Self:
+        copies, shares = genomes.copies, _rough_shares(table, genomes)
         first, of_word, size = equal_rows(copies)
         in_a_genome = copies.sum(axis=1) > 0
-        counts = _shares(table, copies) * (in_a_genome @ table.counts)[:, None]
+        counts = shares * (in_a_genome @ table.counts)[:, None]
         depths = counts / np.maximum(copies.sum(axis=0), 1)
         size = size * in_a_genome[first]
         n_common = min(_PATTERNS_A_GENOME * copies.shape[1], np.count_nonzero(size))
         means = copies[first] @ depths.T + 1e-3 * depths.mean(axis=1) + 1e-12  # with stray counts
         offsets = np.log(np.maximum(size - 1, 0.1)) - means.sum(axis=1)
         common = np.argsort(-size, kind="stable")[:n_common]
-        return cls(copies[first], of_word, common, np.log(means), offsets)
+        return cls(copies[first], shares, of_word, common, np.log(means), offsets)
 
     def best(self, counts: Any) -> tuple[Ints, Floats]:
         """Each word's most probable common pattern, and its log-probability up to a constant."""
@@ -126,28 +150,32 @@ class _Patterns:
         choices, scores = np.empty(counts.shape[0], np.int64), np.empty(counts.shape[0])
         for rows in spans(counts.shape[0], 512):
             options = counts[rows] @ logs + self.offsets[self.common]
-            choices[rows], scores[rows] = options.argmax(axis=1), options.max(axis=1)
+            choices[rows] = options.argmax(axis=1)
+            scores[rows] = options[np.arange(len(options)), choices[rows]]
         return self.common[choices], scores
 
 
-def _regrouped(table: WordTable, copies: Floats) -> Floats:
-    """Move each word to a common pattern, if that is more probable than its own."""
-    patterns = _Patterns.of(table, copies)
-    chosen = []
-    for words, counts in table.pieces:
-        own = patterns.of_word[words]
-        own_scores = (counts * patterns.log_means[own]).sum(axis=1) + patterns.offsets[own]
-        best, scores = patterns.best(counts)
-        chosen.append(np.where(scores > own_scores, best, own))
-    return patterns.copies[np.concatenate(chosen)]
+def _regrouped(table: WordTable, genomes: _Genomes) -> _Genomes:
+    """Move each word to a common pattern, if that is more probable than its own, and repeat."""
+    for _ in range(_REGROUPINGS):
+        patterns = _Patterns.of(table, genomes)
+        chosen, total = [], 0.0
+        for words, counts in table.pieces:
+            own = patterns.of_word[words]
+            own_scores = (counts * patterns.log_means[own]).sum(axis=1) + patterns.offsets[own]
+            best, scores = patterns.best(counts)
+            chosen.append(np.where(scores > own_scores, best, own))
+            total += np.maximum(scores, own_scores).sum()
+        genomes = _Genomes(patterns.copies[np.concatenate(chosen)], patterns.shares, total)
+    return genomes
 
 
-def _with_errors(survey: Survey, copies: Floats) -> Floats:
+def _with_errors(survey: Survey, genomes: _Genomes) -> Floats:
     """Copy numbers of all words: genomes take back supposed errors that they explain better."""
-    table, errors, patterns = survey.table, survey.errors, _Patterns.of(survey.clean, copies)
+    table, errors, patterns = survey.table, survey.errors, _Patterns.of(survey.clean, genomes)
     best, scores = patterns.best(table.counts[errors.found])
     taken = scores > errors.log_likelihoods + np.log(1 + len(best))
-    whole = np.zeros((table.n_words, copies.shape[1]))
-    whole[~errors.found] = copies
+    whole = np.zeros((table.n_words, genomes.copies.shape[1]))
+    whole[~errors.found] = genomes.copies
     whole[np.flatnonzero(errors.found)[taken]] = patterns.copies[best[taken]]
     return whole

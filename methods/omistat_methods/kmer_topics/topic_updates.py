@@ -122,7 +122,7 @@ def exp_digamma(values: Floats) -> Floats:
     return series * np.exp((1 - 3 * square) / (middle * values * (values + 2)))
 
 
-def fit_shares(counts: sparse.csr_array, topics: Floats, tolerance: float = 1e-12) -> Floats:
+def fit_shares(counts: sparse.csr_array, topics: Floats, *, start: Floats | None = None, tolerance: float = 1e-12) -> Floats:
     """Maximum-likelihood shares of fixed topics, from words × samples counts.
 
     The words may be only some of the topics' words: a topic's column then sums to less than 1,
@@ -136,11 +136,11 @@ def fit_shares(counts: sparse.csr_array, topics: Floats, tolerance: float = 1e-1
         (np.ones(len(known)), (group, known)), shape=(len(first), len(topics))
     )
     table = WordTable.of(pooling @ counts)
-    start = Mixture(
-        unit_rows(np.ones((table.n_samples, len(seen)))),
+    fit = Mixture(
+        unit_rows(np.ones((table.n_samples, len(seen))) if start is None else start + 1e-4),
         unit_columns(topics[known[first]] * size[:, None]),
     )
-    shares = maximise(table, start, 300, free="shares", tolerance=tolerance).shares
+    shares = maximise(table, fit, 300, free="shares", tolerance=tolerance).shares
     return unit_rows(np.divide(shares, seen, out=np.zeros_like(shares), where=seen > 0))
 
 
