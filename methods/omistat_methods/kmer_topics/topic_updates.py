@@ -122,7 +122,13 @@ def exp_digamma(values: Floats) -> Floats:
     return series * np.exp((1 - 3 * square) / (middle * values * (values + 2)))
 
 
-def fit_shares(counts: sparse.csr_array, topics: Floats, *, start: Floats | None = None, tolerance: float = 1e-12) -> Floats:
+def fit_shares(
+    counts: sparse.csr_array,
+    topics: Floats,
+    *,
+    start: Floats | None = None,
+    tolerance: float = 1e-12,
+) -> Floats:
     """Maximum-likelihood shares of fixed topics, from words × samples counts.
 
     The words may be only some of the topics' words: a topic's column then sums to less than 1,
