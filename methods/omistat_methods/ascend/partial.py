@@ -150,6 +150,10 @@ def precision(variables: Variables, members: Ints) -> tuple[Floats, int]:
         has_gaps |= variables.has_gaps[member]
     if variables.testwise and has_gaps:
         n_samples = _complete_case_correlations(variables, members, matrix)
+    elif len(variables.table):  # a call per row would cost as much as the inverse
+        for a in range(size):
+            for b in range(a):
+                matrix[a, b] = variables.table[members[a], members[b]]
     else:
         for a in range(size):
             correlations_with(variables, members[a], members[:a], matrix[a])
