@@ -22,7 +22,12 @@ EXAMPLES = {
         {},
         {"test": "group", "adjust": ["sex"], "intervals": True},
     ),
-    "survbal": Example("taxa and survival", "survival", {}, {"time": "time", "event": "event"}),
+    "survbal": Example(
+        "taxa and survival",
+        "survival",
+        {"n_samples": 200, "n_features": 30, "n_signal": 4, "effect": 1.0},
+        {"time": "time", "event": "event"},
+    ),
     "famt": Example("expression with batch effects", "factor_expression", {}, {"test": "group"}),
     "ascend": Example(
         "genotypes and expression",

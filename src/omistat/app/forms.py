@@ -1,0 +1,229 @@
+"""The choices that the app offers for each method, and the calls that they stand for."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from omistat.app.script import Call, Data, public
+from omistat_containers.errors import InputError
+
+Kind = Literal["column", "columns", "level", "modality", "choice", "number", "switch", "ids"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One argument of a `tl` function. Its default is the function's own."""
+
+    name: str
+    label: str
+    kind: Kind
+    required: bool = False
+    advanced: bool = False
+    choices: Mapping[str, str] | None = None
+    """Labels by value, for a `choice`."""
+    of: str | None = None
+    """The field that names the column, for a `level`."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """One method."""
+
+    title: str
+    purpose: str
+    fields: tuple[Field, ...]
+
+
+_MOD = Field("mod", "Table to analyse", "modality", required=True)
+_TEST = Field("test", "Variable to test", "column", required=True)
+_REFERENCE = Field("reference", "Reference level", "level", of="test")
+_ADJUST = Field("adjust", "Adjust for", "columns")
+_FDR = Field("fdr", "False discovery rate", "number")
+_PREVALENCE = Field(
+    "min_prevalence", "Least share of samples with a taxon", "number", advanced=True
+)
+_MISSING = Field(
+    "missing",
+    "Samples with missing metadata",
+    "choice",
+    choices={"raise": "Stop and name them", "drop": "Leave them out"},
+)
+_MODE = Field(
+    "mode",
+    "Procedure",
+    "choice",
+    advanced=True,
+    choices={"robust": "Robust (calibrated)", "published": "As published"},
+)
+_SEED = Field("rng", "Random seed", "number", advanced=True)
+
+FORMS = {
+    "caft": Form(
+        "CAFT: differential abundance",
+        "Which taxa differ with a variable? Needs read counts.",
+        (
+            *(_MOD, _TEST, _REFERENCE, _ADJUST, _FDR, _MISSING, _PREVALENCE, _MODE),
+            Field("subject", "Subject, for repeated measures", "column", advanced=True),
+            Field("intervals", "Confidence intervals", "switch", advanced=True),
+            Field("n_boot", "Bootstrap replicates", "number", advanced=True),
+            _SEED,
+        ),
+    ),
+    "survbal": Form(
+        "SurvBal with MiRKAT-S: survival",
+        "Which balance of taxa predicts the time to an event? Needs read counts.",
+        (
+            _MOD,
+            Field("time", "Follow-up time", "column", required=True),
+            Field("event", "Event indicator", "column", required=True),
+            Field("event_value", "Value that means an event", "level", of="event"),
+            Field("censor_value", "Value that means censored", "level", advanced=True, of="event"),
+            _ADJUST,
+            Field(
+                "model",
+                "Model",
+                "choice",
+                choices={
+                    "cox": "Cox",
+                    "weibull": "Weibull",
+                    "exponential": "Exponential",
+                    "lognormal": "Log-normal",
+                    "loglogistic": "Log-logistic",
+                    "fine_gray": "Fine-Gray (competing risks)",
+                },
+            ),
+            *(_MISSING, _PREVALENCE),
+            Field(
+                "zeros",
+                "Replace zeros by",
+                "choice",
+                advanced=True,
+                choices={
+                    "gbm": "Bayesian-multiplicative estimates",
+                    "pseudocount": "A pseudocount",
+                },
+            ),
+            Field(
+                "selection",
+                "Size of the balance",
+                "choice",
+                advanced=True,
+                choices={
+                    "min_decrement": "Until the gain is small",
+                    "min_pvalue": "Smallest p-value",
+                    "cv": "By cross-validation",
+                },
+            ),
+            Field("n_permutations", "Permutations", "number", advanced=True),
+            Field("cv", "Cross-validation folds", "number", advanced=True),
+            Field("community_test", "Test the whole community (MiRKAT-S)", "switch", advanced=True),
+            _SEED,
+        ),
+    ),
+    "famt": Form(
+        "FAMT: expression with hidden factors",
+        "Which genes differ with a variable, allowing for hidden batch effects?",
+        (
+            *(_MOD, _TEST, _REFERENCE, _ADJUST),
+            Field(
+                "transform",
+                "Transform first",
+                "choice",
+                choices={
+                    "": "None: values are on a log scale",
+                    "log_cpm": "Log counts per million (RNA-seq)",
+                    "clr": "Centred log-ratios (microbiome)",
+                },
+            ),
+            Field("impute", "Fill gaps in the table from similar features", "switch"),
+            *(_FDR, _MISSING, _MODE),
+            Field("n_factors", "Hidden factors (empty: estimate)", "number", advanced=True),
+            _SEED,
+        ),
+    ),
+    "ascend": Form(
+        "ASCEND: causal ancestry",
+        "Which genes act on which? Needs two tables, such as expression and genotypes.",
+        (
+            Field("foreground", "Features to order (expression)", "modality", required=True),
+            Field("background", "Features that come first (genotypes)", "modality", required=True),
+            Field("mask_var", "Only these features, one per line", "ids"),
+            *(_ADJUST, _MISSING, _MODE),
+            Field("alpha", "Significance level", "number", advanced=True),
+        ),
+    ),
+    "topics": Form(
+        "Topics: communities in counts",
+        "Which communities or genomes are the samples mixed from? Needs counts.",
+        (_MOD, Field("n_topics", "Topics (empty: choose from the data)", "number"), _SEED),
+    ),
+}
+
+
+class FieldError(InputError):
+    """A problem that belongs beside one field."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def default(method: str, field: Field) -> Any:
+    """The value that the function takes if the field is left alone."""
+    parameter = inspect.signature(public(f"tl.{method}")).parameters.get(field.name)
+    return None if parameter is None or parameter.default is parameter.empty else parameter.default
+
+
+def fields(method: str, *, multimodal: bool) -> list[Field]:
+    """A form's fields; a single table needs no choice of table."""
+    return [field for field in FORMS[method].fields if multimodal or field is not _MOD]
+
+
+def calls(method: str, values: Mapping[str, Any], *, multimodal: bool) -> list[Call]:
+    """The calls for a filled form, the analysis last. Only the form's own fields are read."""
+    keywords = {}
+    for field in fields(method, multimodal=multimodal):
+        value = _argument(field, values.get(field.name))
+        if value is None and field.required:
+            raise FieldError(field.name, "Choose one from the list.")
+        if value is not None and value != default(method, field):
+            keywords[field.name] = value
+    if "reference" in keywords:
+        keywords["reference"] = {keywords["test"]: keywords["reference"]}
+    steps = [keywords.pop("transform", None), keywords.pop("impute", None) and "impute_knn"]
+    where = {"mod": keywords["mod"]} if "mod" in keywords else {}
+    preparation = [Call(f"pp.{step}", (Data(),), where) for step in steps if step]
+    return [*preparation, Call(f"tl.{method}", (Data(),), keywords)]
+
+
+def field_at_fault(method: str, message: str, values: Mapping[str, Any]) -> str | None:
+    """The field whose argument an error mentions, or else whose column it quotes."""
+    names = [field.name for field in FORMS[method].fields]
+    for name in names:
+        if f"{name}=" in message or message.startswith(f"{name} "):
+            return name
+    for name in names:
+        chosen = values.get(name)
+        texts = chosen if isinstance(chosen, tuple | list) else [chosen]
+        if any(isinstance(text, str) and text and repr(text) in message for text in texts):
+            return name
+    return None
+
+
+def _argument(field: Field, value: Any) -> Any:
+    """What the browser sent, as a plain value of the field's kind, or None if it is empty."""
+    if value is None or value in ("", (), []):
+        return None
+    match field.kind, value:
+        case "columns", tuple() | list():
+            return list(map(str, value))
+        case "ids", str():
+            return list(filter(None, map(str.strip, value.splitlines()))) or None
+        case "choice", str() if value in (field.choices or ()):
+            return value
+        case ("number", int() | float()) | ("switch", bool()):
+            return value
+        case "column" | "level" | "modality", str():
+            return value
+    raise FieldError(field.name, "This value cannot be used. Choose another.")

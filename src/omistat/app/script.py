@@ -1,0 +1,91 @@
+"""An analysis as a list of public calls, which can be run or shown as Python, never evaluated."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import omistat
+
+_LINE_LENGTH = 88
+
+
+@dataclass(frozen=True)
+class Data:
+    """Stands for the container that the earlier calls made."""
+
+    def __repr__(self) -> str:
+        return "data"
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A visitor's file, which the Python names as the visitor knows it."""
+
+    path: Path
+
+    def __repr__(self) -> str:
+        return repr(self.path.name)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call of a public function, such as `tl.caft`. Arguments may be calls themselves."""
+
+    function: str
+    arguments: tuple[Any, ...] = (Data(),)
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"om.{self.function}({', '.join(self.words())})"
+
+    def words(self) -> list[str]:
+        """Each argument as Python."""
+        return [*map(repr, self.arguments), *(f"{k}={v!r}" for k, v in self.keywords.items())]
+
+    @property
+    def makes_data(self) -> bool:
+        """Whether the call returns the container instead of changing it."""
+        return self.function.startswith(("io.", "sim.", "pp.agglomerate"))
+
+
+def public(name: str) -> Any:
+    """The function that users reach as `om.<name>`."""
+    return operator.attrgetter(name)(omistat)
+
+
+def run(calls: Sequence[Call]) -> Any:
+    """Make the calls, and return the container."""
+    data = None
+    for call in calls:
+        result = _evaluate(call, data)
+        data = result if call.makes_data else data
+    return data
+
+
+def as_python(calls: Sequence[Call]) -> str:
+    """A script that makes the same calls."""
+    lines = ["import omistat as om", ""]
+    for call in calls:
+        target = "data = " if call.makes_data else ""
+        line = f"{target}{call!r}"
+        if len(line) > _LINE_LENGTH:
+            words = "".join(f"    {word},\n" for word in call.words())
+            line = f"{target}om.{call.function}(\n{words})"
+        lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _evaluate(value: Any, data: Any) -> Any:
+    match value:
+        case Call():
+            arguments = [_evaluate(argument, data) for argument in value.arguments]
+            return public(value.function)(*arguments, **_evaluate(dict(value.keywords), data))
+        case Data():
+            return data
+        case Upload():
+            return value.path
+        case dict():
+            return {name: _evaluate(item, data) for name, item in value.items()}
+    return value

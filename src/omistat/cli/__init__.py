@@ -1,0 +1,84 @@
+"""The `omistat` command."""
+
+import argparse
+import io
+import sys
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from omistat.cli.commands import COMMANDS
+from omistat.cli.options import respell
+from omistat.cli.terminal import one_line
+from omistat_containers.errors import AnalysisWarning, InputError
+from omistat_containers.version import __version__
+
+_BAD_INPUT, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_BAD_USAGE, f"error: {one_line(message)}. See {self.prog} --help.\n")
+
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for names that the terminal cannot spell
+    parser, subparsers = _parsers()
+    namespace, unknown = parser.parse_known_args(arguments)
+    options = vars(namespace)
+    name = options.pop("command")
+    if unknown:
+        subparsers.get(name, parser).error(f"unrecognised arguments: {' '.join(unknown)}")
+    if name is None:
+        parser.print_help()
+        return 0
+    try:
+        with warnings.catch_warnings():
+            # Commands print omistat's warnings themselves; the others are for programmers.
+            for category in (AnalysisWarning, FutureWarning, DeprecationWarning):
+                warnings.simplefilter("ignore", category)
+            COMMANDS[name].run(options)
+    except InputError as error:
+        return _fail(respell(str(error), subparsers[name].flags()))
+    except OSError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("Out of memory. Use fewer features or samples, or a larger machine.")
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", _INTERRUPTED)
+    return 0
+
+
+def _fail(message: str, status: int = _BAD_INPUT) -> int:
+    print(f"error: {one_line(message)}", file=sys.stderr)
+    return status
+
+
+def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
+    parser = _Parser(
+        prog="omistat",
+        description="Statistical inference for microbiome and multi-omics data.",
+        epilog="Start with: omistat demo. For options and an example: omistat COMMAND --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"omistat {__version__}")
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    subparsers = {}
+    for name, command in COMMANDS.items():
+        examples = "\n".join(f"  omistat {name} {line}".rstrip() for line in command.examples)
+        subparsers[name] = choices.add_parser(
+            name,
+            help=command.summary,
+            usage=f"omistat {name} {command.usage}",
+            prog=f"omistat {name}",
+            description=f"{textwrap.fill(command.summary, 80)}\n\nexamples:\n{examples}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.configure(subparsers[name])
+    return parser, subparsers

@@ -1,0 +1,188 @@
+"""Command-line options made from a function's signature and docstring."""
+
+import argparse
+import inspect
+import json
+import re
+import types
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Union, get_args, get_origin
+
+from omistat_containers.selection import Mask
+from omistat_methods.common.docstrings import parameter_help
+
+Function = Callable[..., Any]
+
+_PYTHON_ONLY = ("copy", "executor")
+_SCALARS = {int: "a whole number", float: "a number", str: "text"}
+_METAVARS = {int: "N", float: "X", str: "NAME"}
+# Help for the arguments that are spelled differently here, in place of the docstring's.
+_HELP = {
+    "reference": "Reference levels. By default the first category, or the first in sort order.",
+    "contrast": "Compare two levels, as COLUMN LEVEL BASELINE; or give a matrix as '[[1, -1]]'.",
+    "mask_obs": "Samples to use: a true/false metadata column, several ids, or @FILE with an id "
+    "per line.",
+    "mask_var": "Features to use: a true/false feature annotation, several ids, or @FILE with an "
+    "id per line.",
+    "rng": "The random seed.",
+}
+
+
+def flag(name: str) -> str:
+    """A keyword as an option."""
+    return "--" + name.replace("_", "-")
+
+
+def add_options(
+    group: argparse._ActionsContainer, function: Function, *, without: Collection[str] = ()
+) -> None:
+    """Add an option for each parameter after the first. Those not given stay unset."""
+    texts = parameter_help(function) | _HELP
+    _, *parameters = inspect.signature(function).parameters.values()
+    for parameter in parameters:
+        if parameter.name not in (*_PYTHON_ONLY, *without):
+            group.add_argument(
+                flag(parameter.name),
+                default=argparse.SUPPRESS,
+                required=parameter.default is parameter.empty,
+                help=_help(texts.get(parameter.name, ""), parameter.default),
+                **_syntax(parameter),
+            )
+
+
+def keywords(function: Function, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The given options that `function` takes."""
+    _, *names = inspect.signature(function).parameters
+    return {name: options[name] for name in names if name in options}
+
+
+def respell(message: str, flags: Collection[str]) -> str:
+    """Turn a message's `missing="drop"` into `--missing drop`, sparing the user's quoted text."""
+
+    def replace(match: re.Match[str]) -> str:
+        name, value = match["name"], match["value"]
+        if name is None or flag(name) not in flags:
+            return match[0]
+        if value == "False":
+            return flag(f"no_{name}")
+        return flag(name) if value in (None, "True") else " ".join([flag(name), value.strip('"')])
+
+    quoted, value = r"(?<![\w=])'[^']*'", r"""  "[^"]*" | '[^']*' | True | False | \d+(?:\.\d+)?"""
+    pattern = rf"{quoted} | \b(?P<name>[a-z_]+) (?:=(?P<value>{value})? | (?=\ must\ be))"
+    return re.sub(pattern, replace, message, flags=re.VERBOSE)
+
+
+def _help(text: str, default: object) -> str:
+    text = " ".join(text.split("\n\n")[0].replace("`", "").split())
+    if not any(default is unstated for unstated in (None, False, inspect.Parameter.empty)):
+        shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
+        text += f" (default: {'on' if default is True else shown})"
+    return text.replace("%", "%%")
+
+
+def _members(annotation: Any) -> Iterator[Any]:
+    """The alternatives of a union, or the annotation itself."""
+    if get_origin(annotation) in (Union, types.UnionType):
+        for member in get_args(annotation):
+            yield from _members(member)
+    else:
+        yield annotation
+
+
+def _syntax(parameter: inspect.Parameter) -> dict[str, Any]:
+    """How argparse should read a parameter's values."""
+    members = list(_members(parameter.annotation))
+    origins = {get_origin(member): member for member in members}
+    if parameter.name == "contrast":
+        return _several("WORD", _contrast)
+    if set(_members(Mask)) <= set(members):
+        return _several("ID", _mask)
+    if bool in members:
+        is_off = parameter.default is False
+        return {"action": "store_true" if is_off else argparse.BooleanOptionalAction}
+    if Path in members or PathLike in origins:
+        return {"type": Path, "metavar": "FILE"}
+    if Mapping in origins and Sequence not in origins:
+        metavar = "COLUMN=LEVEL" if parameter.name == "reference" else "NAME=VALUE"
+        return _several(metavar, lambda words: _pairs(words, plain=str in members))
+    if Sequence in origins:
+        items = _Value([*_members(get_args(origins[Sequence])[0])])
+        alone = any(member in _SCALARS for member in members)
+        return _several(
+            items.metavar,
+            lambda words: items(words[0]) if alone and len(words) == 1 else list(map(items, words)),
+        )
+    if parameter.default is None or parameter.name == "rng":
+        members = [member for member in members if member is not type(None)]
+    value = _Value(members)
+    return {"type": value, "metavar": value.metavar}
+
+
+class _Value:
+    """Reads one word as the first of a union's types that fits it."""
+
+    def __init__(self, members: Sequence[Any]) -> None:
+        literals = [member for member in members if get_origin(member) is Literal]
+        self._words = {str(word): word for literal in literals for word in get_args(literal)}
+        self._types = [kind for kind in _SCALARS if kind in members]
+        if not self._words and not self._types:
+            self._types = [str]
+        if str in self._types:  # text such as 007 must stay as typed
+            self._types = [str]
+        elif type(None) in members:
+            self._words["none"] = None
+        names = [*(_METAVARS[kind] for kind in self._types[-1:]), *self._words]
+        self.metavar = names[0] if len(names) == 1 else "{" + "|".join(names) + "}"
+
+    def __call__(self, word: str) -> Any:
+        if word in self._words:
+            return self._words[word]
+        for kind in self._types:
+            try:
+                return kind(word)
+            except ValueError:
+                continue
+        allowed = [*(_SCALARS[kind] for kind in self._types[-1:]), *self._words]
+        raise argparse.ArgumentTypeError(f"expected {' or '.join(allowed)}, not {word!r}")
+
+
+def _several(metavar: str, convert: Callable[[list[str]], Any]) -> dict[str, Any]:
+    """An option with one or more words; repeating the option adds to them."""
+
+    class Gather(argparse.Action):
+        def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+            words = vars(namespace).setdefault(f"_{self.dest}_words", [])
+            words += values
+            try:
+                setattr(namespace, self.dest, convert(words))
+            except (argparse.ArgumentTypeError, OSError, ValueError) as error:
+                raise argparse.ArgumentError(self, str(error)) from error
+
+    return {"nargs": "+", "metavar": metavar, "action": Gather}
+
+
+def _pairs(words: list[str], *, plain: bool) -> dict[str, str] | str:
+    if plain and len(words) == 1 and "=" not in words[0]:
+        return words[0]
+    if lacking := [word for word in words if "=" not in word]:
+        raise ValueError(f"expected NAME=VALUE, not {lacking[0]!r}")
+    return {name: value for name, _, value in (word.partition("=") for word in words)}
+
+
+def _contrast(words: list[str]) -> Any:
+    if len(words) == 3:
+        return tuple(words)
+    if len(words) == 1 and words[0].lstrip().startswith("["):
+        return json.loads(words[0])
+    raise ValueError("expected COLUMN LEVEL BASELINE, or a matrix such as '[[1, -1]]'")
+
+
+def _mask(words: list[str]) -> str | list[str]:
+    if len(words) > 1:
+        return list(words)
+    if words[0].startswith("@"):
+        lines = Path(words[0][1:]).expanduser().read_text(encoding="utf-8-sig").splitlines()
+        return list(filter(None, map(str.strip, lines)))
+    return words[0]

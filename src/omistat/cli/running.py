@@ -1,0 +1,115 @@
+"""What every command does around its analysis: check the output folder, connect, save, print."""
+
+import argparse
+import inspect
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from omistat.cli import terminal
+from omistat.cli.options import Function, keywords
+from omistat.reporting.files import nearest_existing
+from omistat.reporting.results import RESULT_FILES, write_results
+from omistat.reporting.sections import Section, sections_of
+from omistat_containers.errors import InputError, gather_warnings, listing, optional_import
+from omistat_containers.selection import Container
+
+Options = Mapping[str, Any]
+
+_CONNECTION_SECONDS = 10
+
+
+def add_output(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+    """Add --out and --overwrite."""
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        default=default,
+        required=default is None,
+        help=f"The folder for the results. (default: {default})"
+        if default
+        else "The folder for results.tsv, result.h5ad (or .h5mu) and report.html.",
+    )
+    group.add_argument("--overwrite", action="store_true", help="Replace results in that folder.")
+
+
+def add_scheduler(group: argparse._ActionsContainer, function: Function) -> None:
+    """Add --scheduler, if the function takes an executor."""
+    if "executor" in inspect.signature(function).parameters:
+        group.add_argument(
+            "--scheduler",
+            metavar="ADDRESS",
+            help="Run on the Dask cluster of this scheduler, such as tcp://127.0.0.1:8786.",
+        )
+
+
+def prepare_output(options: Options, names: Iterable[str] = RESULT_FILES) -> Path:
+    """The output folder, checked before any work is done; plots will need no display."""
+    folder: Path = options["out"].expanduser()
+    place = nearest_existing(folder)
+    if not place.is_dir():
+        raise InputError(f"{str(place)!r} is a file. Give --out a folder.")
+    if not os.access(place, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write in {str(place)!r}. Choose another --out.")
+    present = [name for name in names if (folder / name).exists()]
+    if blocked := [name for name in present if (folder / name).is_dir()]:
+        raise InputError(
+            f"{listing(blocked)} in {str(folder)!r} is a folder. Choose another --out."
+        )
+    if present and not options["overwrite"]:
+        raise InputError(
+            f"{str(folder)!r} already holds {listing(present, 3)}. "
+            "Choose another --out, or add --overwrite."
+        )
+    import matplotlib
+
+    matplotlib.use("agg")
+    return folder
+
+
+def call(function: Function, first: Any, options: Options) -> Any:
+    """Call a function with the options that it takes, on the cluster if there is one."""
+    with _cluster(options.get("scheduler")) as executor:
+        return function(first, **keywords(function, {**options, **executor}))
+
+
+def analyse(function: Function, read: Callable[[Options], Container], options: Options) -> None:
+    """Read a container, run a `tl` function on it, and save and print that run."""
+    folder = prepare_output(options)
+    with gather_warnings() as earlier_warnings:
+        data = read(options)
+    call(function, data, options)
+    key = options.get("key_added", function.__name__)
+    mod = options.get("mod", options.get("foreground"))
+    (section,) = sections_of(data, key, mod, earlier_warnings=earlier_warnings)
+    finish(data, section, folder)
+
+
+def finish(data: Container, section: Section, folder: Path) -> None:
+    """Save the results and print their summary."""
+    files = write_results(data, section, folder)
+    terminal.show(section)
+    print("Wrote", ", ".join(map(str, files.values())))
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[dict[str, Any]]:
+    if address is None:
+        yield {}
+        return
+    distributed = optional_import("distributed", extra="dask", purpose="--scheduler")
+    try:
+        client = distributed.Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Check the address and that it is running."
+        ) from error
+    with client:
+        if not client.nthreads():
+            terminal.show_warnings([f"The cluster at {address} has no workers yet; waiting."])
+            client.wait_for_workers(1)
+        yield {"executor": client}

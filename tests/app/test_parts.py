@@ -1,0 +1,82 @@
+import asyncio
+import http.client
+import inspect
+import warnings
+from urllib.parse import urlsplit
+
+import pytest
+
+import omistat as om
+from omistat.app import forms, jobs, script
+from omistat.app.uploads import Workspace
+from omistat.reporting.examples import EXAMPLES
+
+
+@pytest.mark.parametrize("method", forms.FORMS)
+def test_fields_are_arguments_and_none_takes_code(method):
+    fields = {field.name for field in forms.FORMS[method].fields} - {"transform", "impute"}
+    assert fields <= inspect.signature(getattr(om.tl, method)).parameters.keys() - {"formula"}
+    assert EXAMPLES[method].arguments.keys() <= fields
+
+
+def test_a_form_becomes_the_python_that_runs():
+    values = {"test": "group", "transform": "clr", "fdr": 0.05, "n_factors": 1, "formula": "age"}
+    calls = [
+        script.Call("sim.microbiome", (30, 40)),
+        *forms.calls("famt", values, multimodal=False),
+    ]
+    python = script.as_python(calls)
+    assert python.splitlines()[2:] == [
+        "data = om.sim.microbiome(30, 40)",
+        "om.pp.clr(data)",
+        "om.tl.famt(data, test='group', n_factors=1)",
+    ]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", om.AnalysisWarning)
+        exec(python, names := {})
+        assert om.get.famt_df(names["data"]).equals(om.get.famt_df(script.run(calls)))
+
+
+@pytest.mark.parametrize("values", [{"transform": "log"}, {"fdr": "0.1"}, {"test": {"a": 1}}])
+def test_values_outside_the_form_are_refused(values):
+    with pytest.raises(forms.FieldError) as caught:
+        forms.calls("famt", {"test": "group"} | values, multimodal=False)
+    assert caught.value.field in values
+
+
+def test_only_uploads_are_adopted_and_they_stay_in_the_workspace(tmp_path):
+    workspace = Workspace()
+    (tmp_path / "other.csv").write_text("not an upload")
+    with pytest.raises(om.InputError):
+        workspace.adopt("table", {"name": "a.csv", "datapath": tmp_path / "other.csv"})
+    assert (tmp_path / "other.csv").exists()
+    received = tmp_path / "fileupload-1" / "job" / "0.csv"
+    received.parent.mkdir(parents=True)
+    received.write_text("an upload")
+    upload = workspace.adopt("table", {"name": "../a/b.csv", "datapath": received})
+    assert workspace.without_paths(str(upload.path)) == "_a_b.csv"
+    workspace.close()
+    assert not upload.path.exists()
+
+
+def test_the_server_refuses_a_large_upload_from_its_declared_size(address):
+    connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=60)
+    connection.request("POST", "/session/1/upload/1", headers={"Content-Length": "1000001"})
+    with connection.getresponse() as response:
+        assert response.status == 413
+        assert b"larger than 1 MB" in response.read()
+    connection.close()
+
+
+def test_cancelling_ends_the_process(tmp_path, monkeypatch):
+    start, processes = asyncio.create_subprocess_exec, []
+
+    async def remember(*arguments, **options):
+        processes.append(await start(*arguments, **options))
+        asyncio.current_task().cancel()
+        return processes[0]
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", remember)
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(jobs.analyse([], tmp_path, lambda state: None))
+    assert processes[0].returncode < 0
