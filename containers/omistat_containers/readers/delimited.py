@@ -69,9 +69,12 @@ class Grid:
         return new_table(self.values.T, self.columns, self.rows, units=units)
 
 
-def read_grid(source: Source, layout: Layout | None = None) -> Grid:
-    """The numbers of a delimited file, with the ids and annotations around them."""
-    layout = layout or _with_header(source, find_layout(source))
+def read_grid(source: Source, ids: str | None = None) -> Grid:
+    """The numbers of a delimited file, with the ids and annotations around them.
+
+    `ids` names the column of ids, if that is not the first.
+    """
+    layout = _with_header(source, find_layout(source))
     data = [row for row in layout.first_rows if not _is_remark(row[1])]
     if not data:
         raise InputError("The file has no rows of data below its header. Export it again.")
@@ -81,12 +84,13 @@ def read_grid(source: Source, layout: Layout | None = None) -> Grid:
             raise uneven_row(row, len(layout.header))
     header = layout.header + [""] * (width - len(layout.header))
     first = list(zip(*(cells + [""] * (width - len(cells)) for _, cells in data), strict=True))
-    ids = _id_position(header, first)
-    words = [i for i in range(width) if i <= ids or _is_annotation(header[i], first[i])]
+    start = _id_position(header, first)
+    key = header.index(ids) if ids else start
+    words = [i for i in range(width) if i <= start or _is_annotation(header[i], first[i])]
     numeric = np.setdiff1d(np.arange(width), words)
     cells = (cell for i in numeric for cell in first[i])
     mark = source.decimal or decimal_mark(cells, layout.separator)
-    text, values = _parse(source, layout, header, words, ids, mark)
+    text, values = _parse(source, layout, header, words, key, mark)
     # Spreadsheets leave empty rows and columns behind.
     named = np.array([bool(header[i]) for i in numeric], bool)
     for column in np.flatnonzero(~named):
@@ -103,14 +107,14 @@ def read_grid(source: Source, layout: Layout | None = None) -> Grid:
     values = values if named.all() else values[:, named]
     if values.dtype.kind == "f" and np.isnan(values[:, -1]).any() | (text.iloc[:, -1] == "").any():
         _check_lengths(source, layout, numeric[named][-1] + 1)
-    described = [i for i in words if i > ids and header[i]]
+    described = [i for i in words if i >= start and i != key and header[i]]
     if unknown := [header[i] for i in described if plain_name(header[i]) not in ANNOTATIONS]:
         warn(f"Kept {listing(unknown)} as annotation, since the cells hold text.")
     rows = text[described].set_axis([header[i] for i in described], axis=1)
-    rows = typed_columns(rows.set_axis(pd.Index(text[ids], dtype=object)), mark, layout.separator)
+    rows = typed_columns(rows.set_axis(pd.Index(text[key], dtype=object)), mark, layout.separator)
     columns = pd.Index([header[i] for i in numeric[named]], dtype=object)
     check_unique(columns, "column")
-    return _without_totals(Grid(values, rows, columns, header[ids]))
+    return _without_totals(Grid(values, rows, columns, header[key]))
 
 
 def _with_header(source: Source, layout: Layout) -> Layout:
@@ -119,7 +123,7 @@ def _with_header(source: Source, layout: Layout) -> Layout:
     if not (corner and names and all(map(is_number, names))) or is_id_heading(corner):
         return layout
     if len(names) == 1:
-        header = ["feature", *sample_names([source.path.name])]
+        header = ["feature", *sample_names([source.name])]
         first = (layout.header_line, layout.header)
         return Layout(layout.separator, header, first[0] - 1, [first, *layout.first_rows])
     shapes = {re.sub(r"\d+", "0", cells[0]) for _, cells in layout.first_rows}

@@ -26,6 +26,7 @@ from omistat_containers.readers.layout import (
     is_id_heading,
     uneven_row,
 )
+from omistat_containers.readers.r_values import parse_rds
 from omistat_containers.readers.source import Decimal, FilePath, Source, opened
 from omistat_containers.selection import check_unique
 
@@ -51,6 +52,8 @@ def read_metadata(
 
 def parse_metadata(source: Source, ids: Sequence[pd.Index] = ()) -> pd.DataFrame:
     """`read_metadata` for a file that is open."""
+    if source.is_r_object:
+        return _from_frame(parse_rds(source).frame(), ids)
     source = as_text(source)
     layout = find_layout(source)
     width, rows, declared = len(layout.header), [], {}

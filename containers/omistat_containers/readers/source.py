@@ -42,6 +42,8 @@ class Source:
     """A file with the user's word on how to read it."""
 
     path: Path
+    name: str
+    """The file's name as the user knows it, which may name the sample."""
     scratch: Path
     """A temporary folder, the only place a reader writes to."""
     sheet: str | None = None
@@ -80,6 +82,11 @@ class Source:
         """The first text, good enough to recognise a format by."""
         return io.StringIO(self.head.decode(self.codec, "replace"), newline=None).read()
 
+    @property
+    def is_r_object(self) -> bool:
+        """Whether R's `saveRDS` or `save` wrote the file."""
+        return self.head.startswith((b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"))
+
     def text(self) -> IO[str]:
         """The file, opened as text."""
         check_unpacked(size := self.plain.stat().st_size, size)
@@ -99,7 +106,7 @@ def opened(path: FilePath, **options: Any) -> Iterator[Source]:
         if file.is_file() and not file.stat().st_size:
             raise InputError("The file is empty. Export or download it again.")
         with tempfile.TemporaryDirectory(prefix="omistat-") as scratch:
-            yield Source(file, Path(scratch), sheet or None, **options)
+            yield Source(file, file.name, Path(scratch), sheet or None, **options)
     except InputError as error:
         raise InputError(f"{file}: {error}") from error.__cause__
     except UnicodeDecodeError as error:

@@ -1,0 +1,51 @@
+"""QIIME 2 artifacts (`.qza`): zip files around a table, a taxonomy or a tree."""
+
+import re
+import shutil
+from dataclasses import replace
+
+from anndata import AnnData
+
+from omistat_containers.errors import InputError
+from omistat_containers.readers.biom import read_biom
+from omistat_containers.readers.source import Source, archive
+
+_CONTENTS = {
+    "table": ("FeatureTable", "feature-table.biom"),
+    "taxonomy": ("FeatureData[Taxonomy]", "taxonomy.tsv"),
+    "tree": ("Phylogeny", "tree.nwk"),
+}
+
+
+def is_artifact(source: Source) -> bool:
+    """Whether a file is a zip with QIIME 2's top-level `metadata.yaml`."""
+    return source.head.startswith(b"PK\x03\x04") and _description(source) is not None
+
+
+def read_qza(source: Source) -> AnnData:
+    """A feature table."""
+    return read_biom(unpacked(source, "table"))
+
+
+def unpacked(source: Source, role: str) -> Source:
+    """The table, taxonomy or tree inside an artifact; any other file as it is."""
+    if not is_artifact(source):
+        return source
+    description = str(_description(source))
+    expected, name = _CONTENTS[role]
+    with archive(source) as members:
+        kind = "".join(re.findall(r"^type: *(.*?)\s*$", members.read(description).decode(), re.M))
+        if not kind.startswith(expected):
+            uses = [f"{r}=" for r, (start, _) in _CONTENTS.items() if kind.startswith(start)]
+            remedy = f" Pass this one as {uses[0]}" if uses and uses != ["table="] else ""
+            raise InputError(f"The artifact is a {kind}, but the {role} is a {expected}.{remedy}")
+        member = description.replace("metadata.yaml", f"data/{name}")
+        with members.open(member) as packed, (source.scratch / name).open("wb") as copy:
+            shutil.copyfileobj(packed, copy)
+    return replace(source, path=source.scratch / name, encoding=None)
+
+
+def _description(source: Source) -> str | None:
+    with archive(source) as members:
+        found = (name for name in members.namelist() if re.fullmatch(r"[^/]+/metadata\.yaml", name))
+        return next(found, None)
