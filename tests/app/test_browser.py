@@ -130,9 +130,15 @@ def test_errors_appear_beside_their_input(visit, address, tmp_path, scratch):
     page.click("#run")
     expect(page.locator("#problem_caft_adjust")).to_contain_text("'site' is constant")
 
-    page.set_input_files("#metadata", bad | {"buffer": b"sample,group\nx,a\ny,b\n"})
-    expect(page.locator("#problem_metadata")).to_contain_text("'x'")
+    short = adata.obs.iloc[1:].rename_axis("sample").to_csv().encode()
+    page.set_input_files("#metadata", bad | {"buffer": short})
+    expect(page.locator("#problem_metadata")).to_contain_text("absent from a file: Leave them out")
     expect(page.locator("#problem_table")).to_be_empty()
+    page.click("#more_files summary")
+    page.select_option("#read_missing", "drop")
+    expect(page.locator("#overview")).to_contain_text("19 samples")
+    page.select_option("#read_rank", "genus")
+    expect(page.locator("#problem_read_rank")).to_contain_text("no taxonomy")
 
 
 def test_a_long_run_shows_progress_and_can_be_cancelled(visit, address):

@@ -5,7 +5,7 @@ from typing import Literal
 
 import pytest
 
-from omistat.cli.options import add_options, keywords, respell
+from omistat.cli.options import add_options, keywords, with_options
 from omistat_containers.design import Reference
 from omistat_containers.hypothesis import Contrast
 from omistat_containers.selection import Columns, Mask
@@ -119,4 +119,4 @@ def test_help_comes_from_the_docstring_and_the_signature():
     ],
 )
 def test_messages_name_options_instead_of_keywords(message, expected):
-    assert respell(message, ["--missing", "--mod", "--n-boot"]) == expected
+    assert with_options(message, ["--missing", "--mod", "--n-boot"]) == expected

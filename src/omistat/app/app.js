@@ -17,3 +17,10 @@ document.addEventListener("click", async (event) => {
   await navigator.clipboard?.writeText(code.textContent);
   event.target.textContent = navigator.clipboard ? "Copied" : "Selected: press Ctrl+C";
 });
+
+// A problem may land in a closed part of the form, or beyond the edge of the window.
+$(document).on("shiny:value", ({ name, value, target }) => {
+  if (!name.startsWith("problem_") || !value?.html) return;
+  target.closest("details")?.setAttribute("open", "");
+  setTimeout(() => target.firstElementChild?.scrollIntoView({ block: "center" }), 100);
+});

@@ -1,19 +1,21 @@
 """The choices that the app offers for each method, and the calls that they stand for."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from omistat.app.script import Call, Data, public
+from omistat.reporting.messages import mentioned, respell
 from omistat_containers.errors import InputError
+from omistat_containers.taxonomy import RANKS
 
 Kind = Literal["column", "columns", "level", "modality", "choice", "number", "switch", "ids"]
 
 
 @dataclass(frozen=True)
 class Field:
-    """One argument of a `tl` function. Its default is the function's own."""
+    """One argument of a public function. Its default is the function's own."""
 
     name: str
     label: str
@@ -45,7 +47,7 @@ _PREVALENCE = Field(
 )
 _MISSING = Field(
     "missing",
-    "Samples with missing metadata",
+    "Samples with a gap in these columns",
     "choice",
     choices={"raise": "Stop and name them", "drop": "Leave them out"},
 )
@@ -57,6 +59,26 @@ _MODE = Field(
     choices={"robust": "Robust (calibrated)", "published": "As published"},
 )
 _SEED = Field("rng", "Random seed", "number", advanced=True)
+
+READING = (
+    Field(
+        "rank",
+        "Taxonomic rank",
+        "choice",
+        choices={"": "As in the table"} | {rank: rank.capitalize() for rank in RANKS[2:-1]},
+    ),
+    Field(
+        "samples",
+        "Samples are in",
+        "choice",
+        choices={"": "Automatic", "rows": "Rows", "columns": "Columns"},
+    ),
+    Field("missing", "Samples absent from a file", "choice", choices=_MISSING.choices),
+    Field(
+        "decimal", "Decimal mark", "choice", choices={"": "Automatic", ".": "Point", ",": "Comma"}
+    ),
+)
+"""The choices for `io.read`."""
 
 FORMS = {
     "caft": Form(
@@ -169,10 +191,22 @@ class FieldError(InputError):
         self.field = field
 
 
-def default(method: str, field: Field) -> Any:
-    """The value that the function takes if the field is left alone."""
-    parameter = inspect.signature(public(f"tl.{method}")).parameters.get(field.name)
+def default(function: str, field: Field) -> Any:
+    """The value that a public function takes if the field is left alone."""
+    parameter = inspect.signature(public(function)).parameters.get(field.name)
     return None if parameter is None or parameter.default is parameter.empty else parameter.default
+
+
+def arguments(function: str, fields: Sequence[Field], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that differ from the function's defaults. Only those of `fields` are read."""
+    chosen = {}
+    for field in fields:
+        value = _argument(field, values.get(field.name))
+        if value is None and field.required:
+            raise FieldError(field.name, "Choose one from the list.")
+        if value is not None and value != default(function, field):
+            chosen[field.name] = value
+    return chosen
 
 
 def fields(method: str, *, multimodal: bool) -> list[Field]:
@@ -181,14 +215,8 @@ def fields(method: str, *, multimodal: bool) -> list[Field]:
 
 
 def calls(method: str, values: Mapping[str, Any], *, multimodal: bool) -> list[Call]:
-    """The calls for a filled form, the analysis last. Only the form's own fields are read."""
-    keywords = {}
-    for field in fields(method, multimodal=multimodal):
-        value = _argument(field, values.get(field.name))
-        if value is None and field.required:
-            raise FieldError(field.name, "Choose one from the list.")
-        if value is not None and value != default(method, field):
-            keywords[field.name] = value
+    """The calls for a filled form, the analysis last."""
+    keywords = arguments(f"tl.{method}", fields(method, multimodal=multimodal), values)
     if "reference" in keywords:
         keywords["reference"] = {keywords["test"]: keywords["reference"]}
     steps = [keywords.pop("transform", None), keywords.pop("impute", None) and "impute_knn"]
@@ -197,11 +225,11 @@ def calls(method: str, values: Mapping[str, Any], *, multimodal: bool) -> list[C
     return [*preparation, Call(f"tl.{method}", (Data(),), keywords)]
 
 
-def field_at_fault(method: str, message: str, values: Mapping[str, Any]) -> str | None:
-    """The field whose argument an error mentions, or else whose column it quotes."""
-    names = [field.name for field in FORMS[method].fields]
-    for name in names:
-        if f"{name}=" in message or message.startswith(f"{name} "):
+def blame(fields: Sequence[Field], message: str, values: Mapping[str, Any]) -> str | None:
+    """The field whose argument an error mentions, or else whose chosen value it quotes."""
+    names = [field.name for field in fields]
+    for name in mentioned(message):
+        if name in names:
             return name
     for name in names:
         chosen = values.get(name)
@@ -209,6 +237,19 @@ def field_at_fault(method: str, message: str, values: Mapping[str, Any]) -> str 
         if any(isinstance(text, str) and text and repr(text) in message for text in texts):
             return name
     return None
+
+
+def with_labels(fields: Sequence[Field], message: str) -> str:
+    """A message that names fields and their choices as the page does."""
+    by_name = {field.name: field for field in fields}
+
+    def spell(name: str, value: str | None) -> str | None:
+        if (field := by_name.get(name)) is None:
+            return None
+        choice = "" if value is None else f": {(field.choices or {}).get(value, value)}"
+        return f"“{field.label}{choice}”"
+
+    return respell(message, spell)
 
 
 def _argument(field: Field, value: Any) -> Any:

@@ -15,12 +15,16 @@ from omistat.reporting.document import cell_text
 from omistat.reporting.examples import EXAMPLES
 from omistat.reporting.sections import Section
 from omistat_containers.errors import counted
-from omistat_containers.taxonomy import RANKS, rank_columns
+from omistat_containers.taxonomy import rank_columns
 
 UPLOAD = "upload"
 MOST_LEVELS = 50
 
-_DOWNLOADS = {"table": "Table (TSV)", "container": "Data and results (HDF5)", "report": "Report"}
+_DOWNLOADS = {
+    "table": "Download the table",
+    "container": "Download data and results",
+    "report": "Download the report",
+}
 
 
 def page(max_upload_mb: float) -> Tag:
@@ -29,7 +33,13 @@ def page(max_upload_mb: float) -> Tag:
     origins = {UPLOAD: "My own files"} | {
         name: f"Example: {example.description}" for name, example in EXAMPLES.items()
     }
-    ranks = {"": "As in the table"} | {rank: rank.capitalize() for rank in RANKS[2:-1]}
+    reading = [
+        TagList(
+            ui.input_select(f"read_{field.name}", field.label, dict(field.choices or {})),
+            ui.output_ui(f"problem_read_{field.name}"),
+        )
+        for field in forms.READING
+    ]
     sidebar = ui.sidebar(
         tags.h2("1. Data"),
         ui.input_select("origin", "Data to analyse", origins),
@@ -37,10 +47,10 @@ def page(max_upload_mb: float) -> Tag:
             f"input.origin == '{UPLOAD}'",
             *files[:2],
             tags.details(
-                tags.summary("Taxonomy, tree or a second table"),
+                tags.summary("More files, and how to read them"),
                 *files[2:],
-                ui.input_select("rank", "Taxonomic rank", ranks),
-                ui.output_ui("problem_rank"),
+                *reading,
+                tags.a("Remove all files and start again", href=""),
                 id="more_files",
             ),
         ),
@@ -48,12 +58,15 @@ def page(max_upload_mb: float) -> Tag:
         ui.input_select("method", "Method", {k: form.title for k, form in forms.FORMS.items()}),
         ui.output_ui("form"),
         tags.div(
-            ui.input_action_button("run", "Run", class_="btn-primary"),
-            ui.input_action_button("cancel", "Cancel", disabled=True),
-            class_="actions",
+            ui.output_ui("problem_run"),
+            ui.output_ui("status"),
+            tags.div(
+                ui.input_action_button("run", "Run", class_="btn-primary"),
+                ui.input_action_button("cancel", "Cancel", disabled=True),
+                class_="actions",
+            ),
+            class_="controls",
         ),
-        ui.output_ui("status"),
-        ui.output_ui("problem_run"),
         width=380,
         open="always",
     )
@@ -89,7 +102,7 @@ def form(method: str, source: Source | None, preset: Mapping[str, Any]) -> TagLi
         return TagList(purpose)
     inputs: dict[bool, list[TagChild]] = {False: [], True: []}
     for field in forms.fields(method, multimodal=source.multimodal):
-        value = preset.get(field.name, forms.default(method, field))
+        value = preset.get(field.name, forms.default(f"tl.{method}", field))
         inputs[field.advanced] += [
             _input(f"{method}_{field.name}", field, value, source),
             ui.output_ui(f"problem_{method}_{field.name}"),
@@ -123,7 +136,7 @@ def overview(source: Source) -> TagList:
             parts.append(tags.p(f"Taxonomy: {', '.join(ranks)}."))
         if table.X is not None:
             corner = table[:5, :6].to_df()
-            rows = [[str(i), *(f"{x:.6g}" for x in row)] for i, *row in corner.itertuples()]
+            rows = [[str(i), *(f"{x:.10g}" for x in row)] for i, *row in corner.itertuples()]
             parts.append(_table(["Sample", *corner.columns], rows))
     parts.append(tags.h3("Metadata"))
     if columns := source.columns:
@@ -219,7 +232,7 @@ def _describe(values: pd.Series) -> list[str]:
 def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Tag:
     head = tags.thead(tags.tr(*(tags.th(str(name), scope="col") for name in header)))
     body = tags.tbody(*(tags.tr(*map(tags.td, row)) for row in rows))
-    return tags.table(head, body, class_="table table-sm")
+    return tags.div(tags.table(head, body, class_="table table-sm"), class_="table-responsive")
 
 
 def _asset(name: str) -> HTML:

@@ -54,11 +54,12 @@ class _Visit:
         files: reactive.Value[dict[str, Upload]] = reactive.Value({})
         for name in sources.FILES:
             self._receive(name, files)
-        for name in (*sources.FILES, "rank", "run"):
+        choices = {field.name: self.input[f"read_{field.name}"] for field in forms.READING}
+        for name in (*sources.FILES, *(f"read_{name}" for name in choices), "run"):
             self._show_problem(name)
 
         @reactive.effect
-        @reactive.event(self.input.origin, self.input.rank, files)
+        @reactive.event(self.input.origin, files, *choices.values())
         def start_reading() -> None:
             self.analysis.cancel()
             self.reading.cancel()
@@ -69,7 +70,7 @@ class _Visit:
             if origin in EXAMPLES:
                 ui.update_select("method", selected=origin)
             ui.update_navset("tab", selected="Data")
-            self.reading.invoke(origin, files(), str(self.input.rank()))
+            self.reading.invoke(origin, files(), {name: get() for name, get in choices.items()})
 
         @reactive.effect
         def finish_reading() -> None:
@@ -184,7 +185,7 @@ class _Visit:
             self._offer(name)
 
     async def _read(
-        self, origin: str, files: dict[str, Upload], rank: str
+        self, origin: str, files: dict[str, Upload], choices: dict[str, Any]
     ) -> Source | FieldError | None:
         try:
             if origin in EXAMPLES:
@@ -193,7 +194,7 @@ class _Visit:
                 return await asyncio.to_thread(sources.load, [call])
             if "table" not in files:
                 return None
-            return await asyncio.to_thread(sources.read, files, {"rank": rank} if rank else {})
+            return await asyncio.to_thread(sources.read, files, choices)
         except FieldError as error:
             return FieldError(error.field, self.workspace.without_paths(str(error)))
         except Exception:  # a task's own error would reach neither the visitor nor the log
@@ -211,8 +212,9 @@ class _Visit:
                 return await jobs.analyse(calls, folder, self._note_progress)
             except InputError as error:
                 message = self.workspace.without_paths(str(error))
-        name = forms.field_at_fault(method, message, values)
-        return FieldError(f"{method}_{name}" if name else "run", message)
+        fields = [field for field in forms.FORMS[method].fields if field.name in values]
+        name = forms.blame(fields, message, values)
+        return FieldError(f"{method}_{name}" if name else "run", forms.with_labels(fields, message))
 
     def _note_progress(self, state: jobs.ProgressState) -> None:
         self.progress = state

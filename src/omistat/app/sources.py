@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from omistat.app import script
+from omistat.app import forms, script
 from omistat.app.forms import FieldError
 from omistat.app.script import Call, Upload
 from omistat_containers.errors import InputError, gather_warnings
@@ -59,27 +60,41 @@ def load(calls: list[Call]) -> Source:
         return Source(script.run(calls), calls, list(dict.fromkeys(warnings)))
 
 
-def read(files: Mapping[str, Upload], choices: Mapping[str, str]) -> Source:
-    """Read the files. An error names the first one whose addition causes it."""
+def read(files: Mapping[str, Upload], values: Mapping[str, Any]) -> Source:
+    """Read the files. An error belongs to the first whose addition causes it, or to a choice."""
+    choices = forms.arguments("io.read", forms.READING, values)
     try:
         return load([_reading(files, choices)])
     except InputError as error:
         message = str(error)
+    culprit = _file_at_fault(files, choices, message) or "read_rank"
+    raise FieldError(culprit, forms.with_labels(forms.READING, message))
+
+
+def _file_at_fault(
+    files: Mapping[str, Upload], choices: Mapping[str, str], message: str
+) -> str | None:
+    # The rank is left out, as it may rest on a taxonomy that comes later.
+    unranked = {name: value for name, value in choices.items() if name != "rank"}
     given = [name for name in FILES if name in files]
     for count, name in enumerate(given, start=1):
         try:
-            load([_reading({earlier: files[earlier] for earlier in given[:count]}, {})])
+            load([_reading({earlier: files[earlier] for earlier in given[:count]}, unranked)])
         except InputError as error:
             if str(error) == message:
-                raise FieldError(name, message) from error
-    raise FieldError(next(iter(choices), "table"), message)
+                return name
+    return None
 
 
 def _reading(files: Mapping[str, Upload], choices: Mapping[str, str]) -> Call:
     extras = {name: files[name] for name in ("metadata", "taxonomy", "tree") if name in files}
-    first = Call("io.read", (files["table"],), {**extras, **choices})
+    keywords = {**extras, **choices}
+    first = Call("io.read", (files["table"],), keywords)
     if "second" not in files:
         return first
-    metadata = {"metadata": files["metadata"]} if "metadata" in files else {}
-    second = Call("io.read", (files["second"],), metadata)
-    return Call("io.combine", ({"table": first, "second table": second},))
+
+    def only(*names: str) -> dict[str, Any]:
+        return {name: keywords[name] for name in names if name in keywords}
+
+    second = Call("io.read", (files["second"],), only("metadata", "samples", "missing", "decimal"))
+    return Call("io.combine", ({"table": first, "second table": second},), only("missing"))

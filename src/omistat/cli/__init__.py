@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from omistat.cli.commands import COMMANDS
-from omistat.cli.options import respell
+from omistat.cli.options import with_options
 from omistat.cli.terminal import one_line
 from omistat_containers.errors import AnalysisWarning, InputError
 from omistat_containers.version import __version__
@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 warnings.simplefilter("ignore", category)
             COMMANDS[name].run(options)
     except InputError as error:
-        return _fail(respell(str(error), subparsers[name].flags()))
+        return _fail(with_options(str(error), subparsers[name].flags()))
     except OSError as error:
         return _fail(str(error))
     except MemoryError:

@@ -3,13 +3,13 @@
 import argparse
 import inspect
 import json
-import re
 import types
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
 
+from omistat.reporting.messages import respell
 from omistat_containers.selection import Mask
 from omistat_methods.common.docstrings import parameter_help
 
@@ -58,20 +58,16 @@ def keywords(function: Function, options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in names if name in options}
 
 
-def respell(message: str, flags: Collection[str]) -> str:
-    """Turn a message's `missing="drop"` into `--missing drop`, sparing the user's quoted text."""
+def with_options(message: str, flags: Collection[str]) -> str:
+    """A message that says `--missing drop` for `missing="drop"`, if that is among the flags."""
 
-    def replace(match: re.Match[str]) -> str:
-        name, value = match["name"], match["value"]
-        if name is None or flag(name) not in flags:
-            return match[0]
-        if value == "False":
-            return flag(f"no_{name}")
-        return flag(name) if value in (None, "True") else " ".join([flag(name), value.strip('"')])
+    def spell(name: str, value: str | None) -> str | None:
+        option = flag(f"no_{name}" if value == "False" else name)
+        if option not in flags:
+            return None
+        return option if value in (None, "True", "False") else f"{option} {value}"
 
-    quoted, value = r"(?<![\w=])'[^']*'", r"""  "[^"]*" | '[^']*' | True | False | \d+(?:\.\d+)?"""
-    pattern = rf"{quoted} | \b(?P<name>[a-z_]+) (?:=(?P<value>{value})? | (?=\ must\ be))"
-    return re.sub(pattern, replace, message, flags=re.VERBOSE)
+    return respell(message, spell)
 
 
 def _help(text: str, default: object) -> str:
