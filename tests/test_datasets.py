@@ -66,6 +66,19 @@ def test_a_filled_cache_gives_the_published_data(name, folder, table, metadata, 
     assert server.requested == []
 
 
+def test_the_throat_tree_has_every_otu_and_branch(tmp_path):
+    import rdata
+    from skbio import TreeNode
+
+    fill(tmp_path / "cache")
+    adata = om.datasets.throat()
+    tree = TreeNode.read([adata.uns["tree"]])
+    assert sorted(tip.name for tip in tree.tips()) == sorted(adata.var_names)
+    with pytest.warns(UserWarning):
+        (phylo,) = rdata.read_rda(tmp_path / "cache" / "throat.tree.rda").values()
+    assert tree.total_length() == pytest.approx(phylo["edge.length"].sum())
+
+
 def test_files_are_downloaded_once(server, tmp_path):
     fill(server.folder)
     for _ in range(2):

@@ -4,6 +4,8 @@ The cache is the folder named by `OMISTAT_DATA`, or else `omistat` in the user's
 """
 
 import warnings
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from anndata import AnnData
 
 from omistat_containers.errors import InputError, optional_import
 from omistat_containers.notes import set_notes
+from omistat_containers.readers.newick import newick_text
 
 __all__ = ["chicken_liver", "gvhd", "throat"]
 
@@ -47,8 +50,8 @@ def throat(*, antibiotic_users: bool = False, cache: str | Path | None = None) -
 
     Returns
     -------
-    Counts and their tree. `obs` has `smoker`, `female` and `antibiotics` (0 or 1), `age` and
-    `pack_years`.
+    Counts, with their tree in `uns["tree"]`. `obs` has `smoker`, `female` and `antibiotics`
+    (0 or 1), `age` and `pack_years`.
     """
     counts = _fetch(_MIRKAT, "throat.otu.tab.rda", cache)
     people = _fetch(_MIRKAT, "throat.meta.rda", cache).loc[counts.index]
@@ -62,6 +65,7 @@ def throat(*, antibiotic_users: bool = False, cache: str | Path | None = None) -
     ).astype(np.int64)
     obs["pack_years"] = people["PackYears"]
     adata = _counts(counts, obs)
+    adata.uns["tree"] = _newick(_fetch(_MIRKAT, "throat.tree.rda", cache))
     return adata if antibiotic_users else adata[adata.obs["antibiotics"] == 0].copy()
 
 
@@ -134,6 +138,16 @@ def _fetch(repository: str, name: str, cache: str | Path | None) -> Any:
         warnings.filterwarnings("ignore", "Missing constructor")  # plain arrays and lists suffice
         (value,) = rdata.read_rda(path, default_encoding="utf-8").values()
     return value
+
+
+def _newick(phylo: Mapping[str, Any]) -> str:
+    """R's tree numbers its tips from 1, and then its root."""
+    children = defaultdict(list)
+    for parent, child in phylo["edge"].tolist():
+        children[parent].append(child)
+    lengths = dict(zip(phylo["edge"][:, 1].tolist(), phylo["edge.length"], strict=True))
+    tips = dict(enumerate(phylo["tip.label"].tolist(), start=1))
+    return newick_text(len(tips) + 1, children.__getitem__, tips.__getitem__, lengths.get)
 
 
 def _counts(counts: pd.DataFrame, obs: pd.DataFrame) -> AnnData:

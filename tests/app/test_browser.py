@@ -137,6 +137,7 @@ def test_errors_appear_beside_their_input(visit, address, tmp_path, scratch):
     page.click("#more_files summary")
     page.select_option("#read_missing", "drop")
     expect(page.locator("#overview")).to_contain_text("19 samples")
+    expect(page.locator("#overview .warning")).to_contain_text(adata.obs_names[0])
     page.select_option("#read_rank", "genus")
     expect(page.locator("#problem_read_rank")).to_contain_text("no taxonomy")
 

@@ -1,6 +1,7 @@
 import inspect
 import re
 import shlex
+import socket
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ import pytest
 
 import omistat as om
 from omistat import cli
+from omistat.cli import running
 from omistat.cli.commands import COMMANDS
 from omistat.reporting import results, sections
 from support import public_data
@@ -203,6 +205,27 @@ def test_ascend_takes_two_tables_or_one_file(tables):
     assert list(om.get.ascend_df(md.read_h5mu("res/result.h5mu"))["rule"]) == list(expected["rule"])
 
 
+def test_ascend_takes_one_table_that_marks_its_tiers():
+    mdata = om.sim.two_tier(300, 10, 5)
+    ad.concat(dict(mdata.mod), axis="var", label="tier").write("both.h5ad")
+    assert omistat("ascend both.h5ad --key-added mine --out res") == 0
+    assert (
+        len(om.get.ascend_df(ad.read_h5ad("res/result.h5ad"), key="mine")) == len(written()) == 10
+    )
+
+
+def test_survbal_gives_the_python_calls_results():
+    adata = om.sim.survival(60, 12, n_signal=4)
+    adata.obs["event"] += 1
+    save(adata)
+    line = "survbal counts.csv --metadata samples.csv --time time --event event --event-value 2"
+    assert omistat(f"{line} --adjust age --n-permutations 19 --kernels jaccard --out res") == 0
+    options = {"event_value": 2, "adjust": "age", "n_permutations": 19, "kernels": "jaccard"}
+    om.tl.survbal(adata, "time", "event", **options)
+    assert_same_numbers(written(), om.get.survbal_df(adata).astype({"step": float}))
+    assert om.get.findings(ad.read_h5ad("res/result.h5ad")) == om.get.findings(adata)
+
+
 def test_topics_of_a_taxon_table(adata):
     assert omistat("topics counts.csv --metadata samples.csv --n-topics 2 --out res") == 0
     om.tl.topics(adata, 2)
@@ -223,3 +246,11 @@ def test_a_cluster_does_the_work_and_changes_nothing():
         assert cluster.workers[0].state.executed_count > 0
     assert omistat(CAFT) == 0
     pd.testing.assert_frame_equal(written("far"), written(), check_exact=True)
+
+
+def test_a_silent_scheduler_is_one_line(capsys, monkeypatch):
+    monkeypatch.setattr(running, "_CONNECTION_SECONDS", 0.2)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        assert omistat(f"{CAFT} --scheduler tcp://127.0.0.1:{ours.getsockname()[1]}") == 1
+    assert "No Dask scheduler answers" in error_line(capsys)

@@ -138,3 +138,29 @@ def test_bad_requests_leave_an_existing_file_alone(analysed, tmp_path):
     with pytest.raises(om.InputError, match="is a folder"):
         om.report(analysed, tmp_path)
     assert path.read_text() == "old"
+
+
+def oddly_named(adata):
+    adata.var_names = [f"$x^$ <b>/{name}" for name in adata.var_names]
+    adata.obs_names = [f"$s^$ <b>/{name}" for name in adata.obs_names]
+    adata.obs.columns = [f"$c^$ <b>{name}" for name in adata.obs.columns]
+    return adata
+
+
+@pytest.mark.filterwarnings("ignore::omistat.AnalysisWarning")
+def test_every_methods_plots_and_tables_keep_names_as_text(tmp_path):
+    patients = oddly_named(om.sim.survival(40, 8, n_signal=2))
+    outcome = "$c^$ <b>time", "$c^$ <b>event"
+    om.tl.survbal(patients, *outcome, n_permutations=19)
+    om.tl.mirkats(patients, *outcome, n_permutations=19)
+    om.tl.topics(patients, 2, n_starts=1)
+    genes = oddly_named(om.sim.factor_expression(40, 100))
+    om.tl.famt(genes, "$c^$ <b>group", n_factors=2)
+    tiers = om.sim.two_tier(500, 10, 4, sparsity=0.3, p_cross=0.2)
+    mdata = MuData({f"$m^$ <b>{name}": oddly_named(tier) for name, tier in tiers.mod.items()})
+    om.tl.ascend(mdata, *mdata.mod)
+    for data, n_plots in ((patients, 8), (genes, 5), (mdata, 2)):
+        report = Report(om.report(data, tmp_path / "r.html"))
+        assert len(report.all("img")) >= n_plots
+        assert report.all("b") == []
+        assert any(text.startswith("$x^$ <b>/") for text in report.texts)

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omistat.app import script
-from omistat.reporting.results import write_results
-from omistat.reporting.sections import Section, sections_of
-from omistat_containers.errors import InputError, gather_warnings
+from omistat.reporting.messages import recorded_warnings
+from omistat.reporting.results import section_after, write_results
+from omistat.reporting.sections import Section
+from omistat_containers.errors import InputError
 
 ProgressState = tuple[str, int, int | None]
 
@@ -88,12 +89,11 @@ class _ProgressLines(logging.StreamHandler):  # type: ignore[type-arg]
 
 def _outcome(calls: Sequence[script.Call], folder: Path) -> Outcome:
     *preparation, analysis = calls
-    with gather_warnings() as earlier_warnings:
+    with recorded_warnings() as earlier_warnings:
         data = script.run(preparation)
     script.public(analysis.function)(data, **analysis.keywords)
-    key = analysis.function.removeprefix("tl.")
-    mod = analysis.keywords.get("mod", analysis.keywords.get("foreground"))
-    (section,) = sections_of(data, key, mod, earlier_warnings=earlier_warnings)
+    method = analysis.function.removeprefix("tl.")
+    section = section_after(method, data, analysis.keywords, earlier_warnings)
     files = write_results(data, section, folder)
     report = script.Call("report", (script.Data(), "report.html"))
     return Outcome(section, files, script.as_python([*calls, report]))

@@ -11,9 +11,10 @@ from typing import Any
 from omistat.cli import terminal
 from omistat.cli.options import Function, keywords
 from omistat.reporting.files import nearest_existing
-from omistat.reporting.results import RESULT_FILES, write_results
-from omistat.reporting.sections import Section, sections_of
-from omistat_containers.errors import InputError, gather_warnings, listing, optional_import
+from omistat.reporting.messages import recorded_warnings
+from omistat.reporting.results import RESULT_FILES, section_after, write_results
+from omistat.reporting.sections import Section
+from omistat_containers.errors import InputError, listing, optional_import
 from omistat_containers.selection import Container
 
 Options = Mapping[str, Any]
@@ -80,13 +81,10 @@ def call(function: Function, first: Any, options: Options) -> Any:
 def analyse(function: Function, read: Callable[[Options], Container], options: Options) -> None:
     """Read a container, run a `tl` function on it, and save and print that run."""
     folder = prepare_output(options)
-    with gather_warnings() as earlier_warnings:
+    with recorded_warnings() as earlier_warnings:
         data = read(options)
     call(function, data, options)
-    key = options.get("key_added", function.__name__)
-    mod = options.get("mod", options.get("foreground"))
-    (section,) = sections_of(data, key, mod, earlier_warnings=earlier_warnings)
-    finish(data, section, folder)
+    finish(data, section_after(function.__name__, data, options, earlier_warnings), folder)
 
 
 def finish(data: Container, section: Section, folder: Path) -> None:

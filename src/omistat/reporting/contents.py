@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
+from anndata import AnnData
 
 from omistat import get, pl
 from omistat_containers.selection import Container
@@ -49,9 +50,14 @@ class StoredRun:
     question: str
 
     @property
+    def adata(self) -> AnnData:
+        """The table that holds the run."""
+        return self.data if self.mod is None else self.data[self.mod]
+
+    @property
     def record(self) -> Mapping[str, Any]:
         """The run's entry in `uns`. Unlike `get.dataset`, it copies no large arrays."""
-        return (self.data if self.mod is None else self.data[self.mod]).uns[self.key]
+        return self.adata.uns[self.key]
 
     @cached_property
     def params(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from omistat import get
 from omistat.reporting.contents import Plot, StoredRun, contents
+from omistat.reporting.messages import reading_warnings
 from omistat_containers.arrays import Ints
 from omistat_containers.errors import InputError, gather_warnings, unknown
 from omistat_containers.selection import Container
@@ -66,7 +67,7 @@ def sections_of(
 ) -> list[Section]:
     """A section for each stored run, or for those under one key.
 
-    `earlier_warnings` are those from reading and preparing the table.
+    `earlier_warnings` are any from preparing the table, which nothing stores.
     """
     runs = get.runs(data, mod=mod)
     if runs.empty:
@@ -119,7 +120,12 @@ def _section(run: StoredRun, earlier_warnings: Sequence[str]) -> Section:
         shown = contents(run)
         figures = draw(shown.plots)
         methods = str(run.call(get.methods_text))
-    warnings = [*earlier_warnings, *map(str, run.record["warnings"]), *later_warnings]
+    warnings = [
+        *reading_warnings(run.adata),
+        *earlier_warnings,
+        *map(str, run.record["warnings"]),
+        *later_warnings,
+    ]
     return Section(
         title=run.title,
         question=run.question,
