@@ -45,10 +45,10 @@ def null(count=600, only=None):
         print(f"{name:22}", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)), flush=True)
 
 
-def power(count=100):
+def power(count=100, only=None):
     print("Six true taxa among 30, 150 samples, hazard ratio 2.2 per standard deviation")
     print(f"{'':14}   power precision recall    size    cv C")
-    for rule in ("min_decrement", "min_pvalue", "cv"):
+    for rule in [only] if only else ["min_decrement", "min_pvalue", "cv"]:
         rows = []
         for seed in range(count):
             adata = om.sim.survival(150, 30, effect=0.8, covariate_effect=0, rng=seed)

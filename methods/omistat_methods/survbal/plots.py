@@ -192,9 +192,9 @@ def survbal_path(
     run = balance_run(data, key, mod)
     ax = axes(ax)
     if "cv_size" in run:
-        size, gain, error = (np.append(0, run[f"cv_{x}"]) for x in ("size", "gain", "gain_se"))
+        size, gain, error = (run[f"cv_{x}"] for x in ("size", "gain", "gain_se"))
         ax.errorbar(size, gain, error, color=BLUE, ecolor=GREY, marker="o", markersize=4)
-        ax.set_ylabel("Held-out log-likelihood gain (± SE)")
+        ax.set_ylabel("Held-out log-likelihood gain\n(± SE of the gap to the best)")
     else:
         path = path_table(run).iloc[1:]
         height = -(np.log(2) + scipy.special.log_ndtr(-np.abs(path["z"]))) / np.log(10)

@@ -141,12 +141,14 @@ class Procedure:
 
 
 def cv_summary(gains: Floats) -> tuple[Floats, Floats]:
-    """Each step's gain summed over the folds, and the standard error of that sum."""
-    return gains.sum(axis=1), gains.std(axis=1, ddof=1) * math.sqrt(gains.shape[1])
+    """For 0, 1, … steps: the total gain, and the standard error of its distance from the best."""
+    gains = np.vstack([np.zeros(gains.shape[1]), gains])
+    total = gains.sum(axis=1)
+    distance = gains[np.argmax(total)] - gains
+    return total, distance.std(axis=1, ddof=1) * math.sqrt(gains.shape[1])
 
 
 def _steps_within_one_se(gains: Floats) -> int:
     """The fewest steps, possibly none, whose gain is within a standard error of the best."""
-    total, error = (np.append(0, values) for values in cv_summary(gains))
-    best = np.argmax(total)
-    return int(np.argmax(total >= total[best] - error[best]))
+    total, error = cv_summary(gains)
+    return int(np.argmax(total + error >= total.max()))

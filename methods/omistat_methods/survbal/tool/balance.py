@@ -29,7 +29,7 @@ from omistat_methods.survbal.tool.community import (
     kernel_sources,
 )
 
-MOST_TAXA = 10_000
+MOST_TAXA = 5_000
 MOST_SAMPLES_FOR_COMMUNITY = 3_000
 _COMMUNITY_PERMUTATIONS = 999
 _DEFAULT_FOLDS = 5
@@ -354,6 +354,6 @@ def _path_variables(cohort: Cohort, regression: Regression, path: Path) -> dict[
     }
     if path.cv_gains.size:
         gain, error = cv_summary(path.cv_gains)
-        variables["cv_size"] = ("cv_size", np.arange(2, len(gain) + 2))
+        variables["cv_size"] = ("cv_size", np.append(0, np.arange(2, len(gain) + 1)))
         variables |= {"cv_gain": ("cv_size", gain), "cv_gain_se": ("cv_size", error)}
     return variables
