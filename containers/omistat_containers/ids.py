@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from omistat_containers.arrays import Ints
+from omistat_containers.arrays import Bools, Ints
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.readers.cells import tidy
 
@@ -17,12 +17,16 @@ def as_ids(values: Iterable[object]) -> pd.Index:
 
 
 def n_matches(wanted: pd.Index, offered: pd.Index) -> int:
-    """How many of `wanted` are among `offered`, in any spelling that `match` knows."""
-    if (found := wanted.isin(offered)).all():
-        return len(wanted)
-    for key in (_as_r_name, _without_zeros):
-        found |= wanted.map(key).isin(offered.map(key))
-    return int(found.sum())
+    """How many ids `is_among` finds."""
+    return int(is_among(wanted, offered).sum())
+
+
+def is_among(wanted: pd.Index, offered: pd.Index) -> Bools:
+    """Which of `wanted` are among `offered`, in any spelling that `match` knows."""
+    if not (found := wanted.isin(offered)).all():
+        for key in (_as_r_name, _without_zeros):
+            found |= wanted.map(key).isin(offered.map(key))
+    return found
 
 
 def match(wanted: pd.Index, offered: pd.Index, where: str) -> Ints:

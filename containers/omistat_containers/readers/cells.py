@@ -13,7 +13,9 @@ from omistat_containers.readers.source import Decimal
 
 GAPS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
+_LOOK_ALIKES = str.maketrans(
+    "０１２３４５６７８９．", "0123456789.", "\ufeff\u200b\u200e\u200f\x1a"
+)
 _NUMBER = {
     mark: re.compile(
         rf"[-+−]?((\d+|[1-9]\d{{0,2}}([{group} '’\xa0\u202f\u2009]\d{{3}})+)([{mark}]\d*)?"
@@ -32,7 +34,7 @@ def tidy(cell: object) -> str:
     """Text without padding, invisible characters or Excel's `="007"`, with accents composed."""
     text = str(cell)
     if not text.isascii() or "\x1a" in text:
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+        text = unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES)
     text = text.strip()
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
 
@@ -53,7 +55,9 @@ def decimal_mark(cells: Iterable[str], separator: str) -> Decimal | None:
             return ","
     # Every mark has three digits after it. Beside whole numbers, it may well group thousands.
     usual: Decimal = "," if separator == ";" else "."
-    doubtful = [c for c in marked if usual not in c or (usual == "," and marked != numbers)]
+    whole = [cell for cell in numbers if cell.isdecimal() and cell != "0"]
+    may_group = separator != "," and bool(whole) and max(map(len, whole)) <= 3
+    doubtful = [cell for cell in marked if usual not in cell or may_group]
     if doubtful:
         raise InputError(
             f"The number {doubtful[0]!r} is ambiguous: its mark may be a decimal mark or a "

@@ -44,6 +44,13 @@ ANNOTATIONS = frozenset(
 _EXACT_BYTES = 2**22
 """Up to this size decimals are parsed to the last bit, which takes three times as long."""
 _CHUNK_CELLS = 2**23
+_HTSEQ_TALLIES = (
+    "__no_feature",
+    "__ambiguous",
+    "__too_low_aQual",
+    "__not_aligned",
+    "__alignment_not_unique",
+)
 _TOTALS = ("total", "totals", "sum", "grandtotal", "totalreads")
 
 
@@ -66,6 +73,10 @@ class Grid:
         """The AnnData."""
         if samples_in_rows:
             return new_table(self.values, self.rows, self.columns, units=units)
+        if (tallies := self.rows.index.isin(_HTSEQ_TALLIES)).any():
+            obs = pd.DataFrame(self.values[tallies].T, self.columns, self.rows.index[tallies])
+            obs.columns = obs.columns.str.lstrip("_")
+            return new_table(self.values[~tallies].T, obs, self.rows[~tallies], units=units)
         return new_table(self.values.T, self.columns, self.rows, units=units)
 
 
@@ -85,8 +96,10 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
     header = layout.header + [""] * (width - len(layout.header))
     first = list(zip(*(cells + [""] * (width - len(cells)) for _, cells in data), strict=True))
     start = _id_position(header, first)
-    key = header.index(ids) if ids else start
-    words = [i for i in range(width) if i <= start or _is_annotation(header[i], first[i])]
+    key = header.index(ids) if ids else _named_ids(header, first, start)
+    words = [
+        i for i in range(width) if i < start or i == key or _is_annotation(header[i], first[i])
+    ]
     numeric = np.setdiff1d(np.arange(width), words)
     cells = (cell for i in numeric for cell in first[i])
     mark = source.decimal or decimal_mark(cells, layout.separator)
@@ -148,6 +161,19 @@ def _id_position(header: list[str], columns: list[tuple[str, ...]]) -> int:
         if is_id_heading(header[following]) or not any(map(is_number, columns[following])):
             return following
     return position
+
+
+def _named_ids(header: list[str], columns: list[tuple[str, ...]], start: int) -> int:
+    """The column headed like ids, if the first holds lineages or measurements instead."""
+    cells = columns[start]
+    is_measured = all(map(is_number, cells)) and (
+        len(set(cells)) < len(cells) or "0" in cells or not all(map(str.isdecimal, cells))
+    )
+    if is_measured or plain_name(header[start]) in LINEAGE_HEADINGS:
+        for position, name in enumerate(header):
+            if is_id_heading(name) and plain_name(name) not in ANNOTATIONS:
+                return position
+    return start
 
 
 def _is_annotation(name: str, cells: tuple[str, ...]) -> bool:

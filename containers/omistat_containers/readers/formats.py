@@ -83,6 +83,10 @@ def _recognise(source: Source) -> str:
         raise InputError("These are sequences, not a table. Count them with om.io.count_kmers.")
     if re.match(r"[CU]\t\S+\t\d+\t[\d|]+\t\w+:\d", source.opening):
         raise InputError("This is Kraken's list of reads. Use the file that --report writes.")
+    if re.match(r"OTU\tSize\tTaxonomy", source.opening):
+        raise InputError(
+            "This is mothur's taxonomy. Pass it as taxonomy=, beside the .shared file."
+        )
     if re.match(r"\s*\(.*\)[^\t\n]*;\s*\Z", source.opening):
         raise InputError("This is a tree. Pass it as tree=, beside a table of counts.")
     found = (name for name, sign in _SIGNATURES.items() if re.search(sign, source.opening, re.M))

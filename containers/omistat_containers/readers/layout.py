@@ -70,7 +70,7 @@ def split(text: Iterable[str], separator: str) -> Iterator[Row]:
         if reader.line_num > line + 1 and any(_swallowed(c, separator) for c in cells):
             raise InputError(f"A quote opened on line {line + 1} is not closed. Remove it.")
         line = reader.line_num
-        if any(cells := [tidy(cell) for cell in cells]):
+        if any(cells := [tidy(cell) for cell in cells]) and not cells[0].startswith("```"):
             yield line, cells
 
 

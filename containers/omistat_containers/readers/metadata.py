@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from omistat_containers.errors import InputError, listing, warn
-from omistat_containers.ids import as_ids, n_matches
+from omistat_containers.ids import as_ids, is_among, n_matches
 from omistat_containers.readers.cells import (
     GAPS,
     decimal_mark,
@@ -42,7 +42,8 @@ def read_metadata(
     """A table indexed by its column of ids, with numbers as numbers and gaps as NaN.
 
     The ids are in the first column, or the one named like "sample id". If that shares nothing
-    with any of `ids`, the column that holds them all is used. `options` are those of `Source`.
+    with any of `ids`, the column that holds them all is used. A file's other rows are then
+    left out. `options` are those of `Source`.
     """
     if isinstance(path, pd.DataFrame):
         return _from_frame(path, ids)
@@ -73,6 +74,9 @@ def parse_metadata(source: Source, ids: Sequence[pd.Index] = ()) -> pd.DataFrame
     if "" in text.columns:
         example = next(filter(None, text.loc[:, text.columns == ""].to_numpy().ravel()))
         raise InputError(f"The column that holds {example!r} has no name. Give it a heading.")
+    # Rows for other samples, such as blanks with "none" for an age, must not decide the types.
+    if ids and (used := is_among(text.index, ids[0].append(list(ids[1:])))).any():
+        text = text[used]
     return typed_columns(text, source.decimal, layout.separator, declared)
 
 

@@ -30,6 +30,11 @@ def matching_axis(rows: pd.Index, columns: pd.Index, ids: pd.Index) -> Axis | No
 def sample_axis(grid: Grid, samples: pd.Index | None, features: pd.Index | None) -> Axis:
     """Where the samples are, going by known ids, then the look of the ids, then convention."""
     rows, columns = grid.rows.index, grid.columns
+    if samples is not None and grid.corner in samples and columns.isin(samples).all():
+        raise InputError(
+            f"The first column is the sample {grid.corner!r}, so the features have no ids. "
+            "Add a first column of ids."
+        )
     if samples is not None and (axis := matching_axis(rows, columns, samples)):
         return axis
     if features is not None and (axis := matching_axis(rows, columns, features)):

@@ -37,7 +37,7 @@ def unpacked(source: Source, role: str) -> Source:
         kind = "".join(re.findall(r"^type: *(.*?)\s*$", members.read(description).decode(), re.M))
         if not kind.startswith(expected):
             uses = [f"{r}=" for r, (start, _) in _CONTENTS.items() if kind.startswith(start)]
-            remedy = f" Pass this one as {uses[0]}" if uses and uses != ["table="] else ""
+            remedy = f" Pass this one as {uses[0]}." if uses and uses != ["table="] else ""
             raise InputError(f"The artifact is a {kind}, but the {role} is a {expected}.{remedy}")
         member = description.replace("metadata.yaml", f"data/{name}")
         with members.open(member) as packed, (source.scratch / name).open("wb") as copy:

@@ -1,0 +1,104 @@
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+from support import STORAGES, stored_as
+
+import omistat as om
+
+DEPTH = "omistat_depth"
+
+
+@pytest.fixture
+def adata():
+    counts = [[5, 0, 1, 2, 0, 3], [0, 0, 0, 0, 0, 0], [90, 4, 0, 6, 0, 0], [1, 0, 0, 1, 0, 0]]
+    lineages = ["A;g__uncultured", "A;g__uncultured", "B;g__uncultured", "B;g__", "B;g__C", "B"]
+    taxonomy = pd.DataFrame({"Taxon": [f"k__K;f__{text}" for text in lineages]}, list("abcdef"))
+    return om.io.read(pd.DataFrame(counts, list("wxyz"), list("abcdef")), taxonomy=taxonomy)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_every_storage(adata, storage, tmp_path):
+    stored = stored_as(adata, storage, tmp_path)
+    genera = om.pp.agglomerate(stored, "Genus")
+    assert genera.to_df().sum().to_dict() == {
+        "A;uncultured": 100, "B;uncultured": 1, "unclassified B": 12, "C": 0,
+    }  # fmt: skip
+    assert list(om.pp.filter_features(stored, min_samples=2, copy=True).var_names) == ["a", "d"]
+    assert np.asarray(om.pp.filter_samples(stored, copy=True).obs[DEPTH]).tolist() == [11, 100, 2]
+    assert stored.shape == (4, 6) and DEPTH not in stored.obs
+
+
+@pytest.mark.parametrize(
+    ("limits", "kept"),
+    [
+        ({}, "abcdf"),
+        ({"min_prevalence": 0.75}, "ad"),
+        ({"min_count": 4}, "abd"),
+        ({"min_abundance": 0.05}, "adf"),
+        ({"mask_var": ["b", "e"]}, "b"),
+    ],
+)
+def test_features_go_and_the_first_depths_stay(adata, limits, kept):
+    assert om.pp.filter_features(adata, **limits) is None
+    assert "".join(adata.var_names) == kept
+    om.pp.filter_features(adata, mask_var=[kept[0]])
+    assert adata.obs[DEPTH].tolist() == [11, 0, 100, 2]
+
+
+def test_a_view_leaves_its_parent_alone(adata):
+    view = adata[:3]
+    with pytest.warns(ad.ImplicitModificationWarning):
+        om.pp.filter_samples(view, min_count=50)
+    assert list(view.obs_names) == ["y"] and adata.n_obs == 4 and DEPTH not in adata.obs
+
+
+def test_mudata(adata):
+    sheet = pd.DataFrame({"age": [1, 2, 3, 4]}, list("wxyz"))
+    mdata = om.io.combine({"taxa": adata, "other": adata}, metadata=sheet)
+    mdata.om.filter_samples(mod="taxa", min_features=3).om.filter_features(
+        mod="taxa", min_samples=2
+    )
+    assert (mdata["taxa"].shape, mdata["other"].shape, mdata.shape) == ((2, 2), (2, 6), (2, 8))
+    families = om.pp.agglomerate(mdata, "family", mod="other")
+    assert families["other"].X.tolist() == [[5, 6], [94, 6]]
+    assert families.obs["age"].tolist() == [1, 3]
+
+
+def test_mudata_with_a_stored_table_per_feature(adata):
+    mdata = om.io.combine({"taxa": adata})
+    mdata["taxa"].varm["run"] = pd.DataFrame({"p": np.arange(6.0)}, adata.var_names)
+    om.pp.filter_features(mdata, min_samples=2)
+    assert mdata["taxa"].varm["run"]["p"].tolist() == [0, 3]
+
+
+@pytest.mark.parametrize("total", [1, 100, 1e6])
+@pytest.mark.parametrize("storage", ["view", "csr", "backed", "lazy"])
+def test_to_counts_undoes_closure(adata, total, storage, tmp_path):
+    counts = adata.to_df().drop("x")
+    shares = om.io.read(counts.div(counts.sum(axis=1), axis=0) * total)
+    shares.obs["reads"] = counts.sum(axis=1)
+    restored = om.pp.to_counts(stored_as(shares, storage, tmp_path), "reads", copy=True)
+    assert restored.to_df().to_dict() == counts.to_dict()
+    assert restored.uns["omistat"]["units"] == "counts"
+
+
+def test_proportions_have_no_depth_and_stay_convertible():
+    shares = om.io.read(pd.DataFrame({"a": [25.5, 50], "b": [74.5, 50]}, ["x", "y"]))
+    om.pp.filter_features(shares, mask_var=["a"])
+    assert DEPTH not in shares.obs
+    shares.obs["reads"] = [1000, 10]
+    assert shares.om.to_counts("reads").X.tolist() == [[255], [5]]
+
+
+def test_refusals_change_nothing(adata):
+    adata.obs["reads"] = 1000
+    with pytest.raises(om.InputError, match="No feature passes"):
+        om.pp.filter_features(adata, min_count=1000)
+    with pytest.raises(om.InputError, match="min_prevalence"):
+        om.pp.filter_features(adata, min_prevalence=10)
+    with pytest.raises(om.InputError, match="counts already"):
+        om.pp.to_counts(adata, "reads")
+    with pytest.raises(om.InputError, match="'kingdom', 'family', 'genus'"):
+        om.pp.agglomerate(adata, "species")
+    assert adata.shape == (4, 6) and DEPTH not in adata.obs

@@ -1,0 +1,170 @@
+"""Delimited text and workbooks as people save them."""
+
+import csv
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import reloaded
+
+import omistat as om
+from omistat_containers.readers.metadata import read_metadata
+
+pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.AnalysisWarning")
+
+COUNTS = "id,007,1.10,NA,Zoë\nOTU1,1200,0,3,16777217\nOTU2,5,2,0,7\nOTU3,0,1,9,4\n"
+SHEET = "sample id,group,bmi\nZoë,None,22.5\nNA,café,NA\n1.10,None,31\n007,café,19.25\n"
+VALUES = [[1200, 5, 0], [0, 2, 1], [3, 0, 9], [16777217, 7, 4]]
+
+
+def quoted(text):
+    out = io.StringIO()
+    csv.writer(out, quoting=csv.QUOTE_ALL).writerows(csv.reader(text.splitlines()))
+    return out.getvalue()
+
+
+def workbook(text):
+    out = io.BytesIO()
+    pd.DataFrame([["Title"], [], *csv.reader(text.splitlines())]).to_excel(
+        out, header=False, index=False
+    )
+    return out.getvalue()
+
+
+SAVED_AS = {
+    "plain": lambda t: t,
+    "tabs": lambda t: t.replace(",", "\t"),
+    "decimal commas": lambda t: t.replace(",", ";").replace(".5", ",5").replace(".25", ",25"),
+    "windows": lambda t: t.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": lambda t: t.replace("\n", "\r"),
+    "unicode text": lambda t: t.replace(",", "\t").encode("utf-16"),
+    "decomposed accents": lambda t: t.replace("ë", "e\u0308").replace("é", "e\u0301"),
+    "gzip": lambda t: gzip.compress(t.encode()),
+    "title": lambda t: "Study of the gut, 2024\n\n" + t,
+    "padded title": lambda t: "Study,,\n,,\n" + t,
+    "comments": lambda t: "# made by hand\n#" + t + "# the end\n",
+    "blank rows": lambda t: t.replace("\n", "\n\n,,\n"),
+    "spaces": lambda t: t.replace(",", " , ").replace("\n", "\xa0\n"),
+    "closing separators": lambda t: t.replace("\n", ",\n"),
+    "short header": lambda t: t.partition(",")[2],
+    "quotes": quoted,
+    "xlsx": workbook,
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="table.txt"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_every_way_of_saving_gives_the_clean_result(form, write):
+    save = SAVED_AS[form]
+    adata = om.io.read(write(save(COUNTS)), metadata=write(save(SHEET), "sheet.gz"))
+    assert list(adata.obs_names) == ["007", "1.10", "NA", "Zoë"]
+    assert list(adata.var_names) == ["OTU1", "OTU2", "OTU3"]
+    assert adata.X.dtype == np.int64 and adata.X.tolist() == VALUES
+    assert adata.obs["group"].tolist() == ["café", "None", "café", "None"]
+    np.testing.assert_array_equal(adata.obs["bmi"], [19.25, 31, np.nan, 22.5])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,a,a\nf,1,2\n", "duplicate.*'a'"),
+        ("id,a,b\nf,1,2\nf,3,4\n", "duplicate.*'f'"),
+        ("id,a,b\nf,1,2\ng,<5,4\n", "row 'g', column 'a' is '<5'"),
+        ("id,a,b\nf,1,2\ng,3,4\nh,5", "Line 4"),
+        ("id,a,b\nf,1,2\ng,3,4\nh,5,6,7\n", "Line 4"),
+        ("id,a,b\n" + "".join(f"f{i},1,2\n" for i in range(300)) + "h,5,6,7\n", "Line 302"),
+        ("id,a,b\nf,1,2\n,3,4\n", "no id"),
+        ("id,a,\nf,1,2\ng,3,4\n", "no name"),
+        ("f1,1,2\nf2,3,4\nf3,5,6\n", "no header"),
+        ("id\ta\tb\nf\t1,200\t2\n", "'1,200' is ambiguous"),
+        ("id\ta\tb\nf\t1.200\t2\n", "'1.200' is ambiguous"),
+        ("id,a,b\nCafé,1,2\n".encode("cp1252"), "encoding"),
+        ("id,a,b\nk__A;p__B,3,4\nk__A;p__B;c__C,1,2\n", "nested ranks"),
+        (">read\nACGT\n", "count_kmers"),
+        ("id,a,b\n", "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_doubtful_tables_are_refused(content, message, write):
+    with pytest.raises(om.InputError, match=message):
+        om.io.read(write(content))
+
+
+def test_options_settle_doubts(write):
+    assert om.io.read(write("id\ta\nf\t1,200\n"), decimal=".").X.item() == 1200
+    assert om.io.read(write("id;a\nf;1.200\n"), decimal=",").X.item() == 1200
+    legacy = write("id,a\nCafé,1e+05\n".encode("cp1252"))
+    assert om.io.read(legacy, encoding="cp1252").to_df().to_dict() == {"Café": {"a": 100_000}}
+
+
+def test_orientation(write):
+    table = write(",a,b,c\nx,1,2,3\ny,4,5,6\n")
+    with pytest.warns(UserWarning, match="Took the columns as samples"):
+        adata = om.io.read(table)
+    assert adata.shape == (3, 2) and "Took the" in adata.uns["omistat"]["warnings"][0]
+    assert om.io.read(table, samples="rows").shape == (2, 3)
+    assert om.io.read(table, metadata=write("id,g\ny,u\nx,v\n", "m")).X.tolist()[0] == [1, 2, 3]
+
+
+def test_totals_and_annotations_are_no_samples(write):
+    text = "taxonomy,a,b,Total,OTU ID\nk__B;p__F,1,2,3,f\nk__B;p__F,3,4,7,g\n,4,6,10,Total\n"
+    adata = om.io.read(write(text))
+    assert adata.to_df().to_dict() == {"f": {"a": 1, "b": 2}, "g": {"a": 3, "b": 4}}
+    assert adata.var["phylum"].tolist() == ["F", "F"]
+
+
+def test_metadata_types(write, tmp_path):
+    text = (
+        "#SampleID\tcage\tcode\tCD/UC\tok\tage\n#q2:types\tcategorical\n# note\n"
+        "a\t10\t007\tCD\tTRUE\t3\nb\t2\t012\t\tfalse\t4\nblank\t2\t1\t\t\tnone\n"
+    )
+    counts = pd.DataFrame({"f": [1, 2]}, ["a", "b"])
+    obs = reloaded(om.io.read(counts, metadata=write(text)), "h5ad", tmp_path).obs
+    assert list(obs["cage"].cat.categories) == ["2", "10"]
+    assert obs["code"].tolist() == ["007", "012"]
+    assert obs["CD_UC"].isna().tolist() == [False, True]
+    assert obs["ok"].tolist() == [True, False] and obs["age"].tolist() == [3, 4]
+
+
+def test_levels_that_differ_in_case_are_reported(write):
+    with pytest.warns(UserWarning, match="letter case.*'Yes', 'yes'"):
+        read_metadata(write("id,smoker\na,Yes\nb,yes\nc,No\n"))
+
+
+def test_sheets(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"a": [1, 2], "b": [3, 4]}, ["f", "g"]).to_excel(book, sheet_name="counts")
+        pd.DataFrame({"age": [5.5, 6]}, ["b", "a"]).to_excel(book, sheet_name="samples")
+    with pytest.raises(om.InputError, match=r"several sheets.*'counts', 'samples'"):
+        om.io.read(path)
+    adata = om.io.read(f"{path}::counts", metadata=f"{path}::samples")
+    assert adata.obs["age"].to_dict() == {"a": 6, "b": 5.5}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_write_then_read_gives_the_same_table(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(1, 9, 2)
+    odd = ["007", "1.10", "NA", "a b", "x,y", 'q"r', "é;è", "=1+1", "a/b", "1e5", "None", "True"]
+    values = (
+        rng.integers(0, 10**9, (p, n))
+        if seed % 2
+        else rng.normal(size=(p, n)) * 10.0 ** rng.integers(-9, 9)
+    )
+    frame = pd.DataFrame(values, rng.choice(odd, p, False), rng.choice(odd, n, False))
+    separator = "\t,;"[seed % 3]
+    decimal = "," if separator == ";" else "."
+    frame.to_csv(tmp_path / "t.gz", sep=separator, decimal=decimal, index_label="id")
+    adata = om.io.read(tmp_path / "t.gz")
+    assert (list(adata.var_names), list(adata.obs_names)) == (list(frame.index), list(frame))
+    np.testing.assert_array_equal(adata.X.T, values)
