@@ -13,7 +13,9 @@ from omistat_containers.readers.cells import tidy
 
 def as_ids(values: Iterable[object]) -> pd.Index:
     """Ids as text: a gap is empty, and the number 7.0 is "7"."""
-    return pd.Index([_as_id(value) for value in values], dtype=object)
+    items = values.tolist() if isinstance(values, pd.Index | pd.Series) else list(values)
+    is_text = pd.api.types.infer_dtype(items, skipna=False) == "string"
+    return pd.Index(items if is_text else [_as_id(item) for item in items], dtype=object)
 
 
 def n_matches(wanted: pd.Index, offered: pd.Index) -> int:

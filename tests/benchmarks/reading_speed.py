@@ -9,6 +9,7 @@ from pathlib import Path
 import anndata as ad
 import bed_reader
 import biom
+import cyvcf2
 import h5py
 import numpy as np
 import pandas as pd
@@ -39,6 +40,10 @@ def read_bed(path):
         return reader.read(dtype="int8"), reader.iid, reader.sid
 
 
+def read_vcf(path):
+    return np.array([site.gt_types.astype(np.int8) for site in cyvcf2.VCF(path, gts012=True)])
+
+
 def main(folder, n_samples=5000, n_features=20000):
     rng = np.random.default_rng(0)
     samples, features = [f"S{i}" for i in range(n_samples)], [f"OTU{i}" for i in range(n_features)]
@@ -62,7 +67,16 @@ def main(folder, n_samples=5000, n_features=20000):
 
     calls = rng.integers(3, size=(n_features, n_samples), dtype=np.int8).T
     bed_reader.to_bed(folder / "calls.bed", calls, {"iid": samples, "sid": features})
-    compare("PLINK", folder / "calls.bed", read_bed, 3)
+    compare("PLINK", folder / "calls.bed", read_bed, 5)
+
+    with (folder / "calls.vcf").open("w") as file:
+        file.write("##fileformat=VCFv4.2\n##contig=<ID=1>\n")
+        file.write('##FORMAT=<ID=GT,Number=1,Type=String,Description="calls">\n')
+        file.write("\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *samples]))
+        rows = ["\t".join(row) for row in np.array(["0/0", "0/1", "1/1"])[calls.T[:200]]]
+        for i, name in enumerate(features):
+            file.write(f"\n1\t{i + 1}\t{name}\tA\tT\t.\t.\t.\tGT\t{rows[i % len(rows)]}")
+    compare("VCF", folder / "calls.vcf", read_vcf, 1)
 
 
 if __name__ == "__main__":

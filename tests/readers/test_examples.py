@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from support import public_data, reloaded
 
 import omistat as om
+from support import public_data, reloaded
 
 pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.AnalysisWarning")
 
@@ -87,7 +87,7 @@ def test_qiime2(tmp_path):
     adata = read("qiime2/table.qza", metadata="qiime2/sample-metadata.tsv", **files)
     assert adata["L1S105"].X.sum() == 7788
     assert adata.obs["body-site"].value_counts(sort=False).tolist() == [8, 8, 9, 9]
-    assert adata.var["genus"].isna().sum() == 246
+    assert adata.var["genus"].isna().sum() == 245  # `g__1-68` is a genus
     assert reloaded(adata, "h5ad", tmp_path).uns["tree"].count(",") == 769
     genera = om.pp.agglomerate(adata, "genus")
     assert genera.X.sum() == 153_884

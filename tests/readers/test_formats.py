@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from support import reloaded
 
 import omistat as om
 from omistat_containers import errors
 from omistat_containers.readers import genotypes, source
+from support import reloaded
 
 pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.AnalysisWarning")
 

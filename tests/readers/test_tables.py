@@ -7,10 +7,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from support import reloaded
 
 import omistat as om
 from omistat_containers.readers.metadata import read_metadata
+from support import reloaded
 
 pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.AnalysisWarning")
 
@@ -91,6 +91,7 @@ def test_every_way_of_saving_gives_the_clean_result(form, write):
         ("id,a,b\nCafé,1,2\n".encode("cp1252"), "encoding"),
         ("id,a,b\nk__A;p__B,3,4\nk__A;p__B;c__C,1,2\n", "nested ranks"),
         (">read\nACGT\n", "count_kmers"),
+        ("a,b,c\n1,0,2\n1,2,0\n", "no ids"),
         ("id,a,b\n", "no rows"),
         ("", "empty"),
     ],
@@ -121,6 +122,12 @@ def test_totals_and_annotations_are_no_samples(write):
     adata = om.io.read(write(text))
     assert adata.to_df().to_dict() == {"f": {"a": 1, "b": 2}, "g": {"a": 3, "b": 4}}
     assert adata.var["phylum"].tolist() == ["F", "F"]
+
+
+def test_a_taxonomy_without_a_header(write):
+    taxonomy = write("OTU2\tk__B; p__F\t0.9\nOTU1\tk__B; p__A\t1.0\nOTU3\tUnassigned\t1.0\n", "t")
+    phyla = om.io.read(write(COUNTS), taxonomy=taxonomy).var["phylum"]
+    assert phyla.dropna().to_dict() == {"OTU1": "A", "OTU2": "F"}
 
 
 def test_metadata_types(write, tmp_path):

@@ -36,7 +36,7 @@ from omistat_containers.taxonomy import LINEAGE_HEADINGS, RANKS
 
 ANNOTATIONS = frozenset(
     {*LINEAGE_HEADINGS, *RANKS, "ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "taxonomylvl"}
-    | {"confidence", "sequence", "name", "description", "additionalspecies", "symbol"}
+    | {"confidence", "sequence", "name", "description", "additionalspecies", "coverage", "symbol"}
     | {"genename", "genesymbol", "entrezid", "length", "chr", "start", "end", "strand"}
 )
 """Headings of columns that describe the rows, even when they hold numbers."""
@@ -118,11 +118,20 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
             "Pass annotations with metadata= or taxonomy=, beside a table of counts."
         )
     values = values if named.all() else values[:, named]
-    if values.dtype.kind == "f" and np.isnan(values[:, -1]).any() | (text.iloc[:, -1] == "").any():
+    if np.isnan(values[:, -1]).any() and _has_short_line(source, layout, numeric[named][-1]):
         _check_lengths(source, layout, numeric[named][-1] + 1)
+    if not text[key].is_unique and all(map(is_number, first[key])):
+        raise InputError(
+            f"The first column, {header[key]!r}, holds duplicate numbers "
+            f"({listing(text[key][text[key].duplicated()].unique())}), so the rows seem to have "
+            "no ids. Add a first column of distinct ids."
+        )
     described = [i for i in words if i >= start and i != key and header[i]]
     if unknown := [header[i] for i in described if plain_name(header[i]) not in ANNOTATIONS]:
-        warn(f"Kept {listing(unknown)} as annotation, since the cells hold text.")
+        warn(
+            f"Kept {listing(unknown)} as annotation, since the cells hold text. All columns of "
+            "numbers were read as data: pass any that are not with metadata=."
+        )
     rows = text[described].set_axis([header[i] for i in described], axis=1)
     rows = typed_columns(rows.set_axis(pd.Index(text[key], dtype=object)), mark, layout.separator)
     columns = pd.Index([header[i] for i in numeric[named]], dtype=object)
@@ -200,7 +209,7 @@ def _parse(
             sep=layout.separator,
             names=range(len(header)),
             index_col=False,
-            converters=dict.fromkeys(words, tidy),
+            converters=dict.fromkeys(words, " {}".format),  # padded, so that "NA" stays text
             na_values=GAPS,
             keep_default_na=False,
             decimal=mark or ".",
@@ -212,7 +221,7 @@ def _parse(
         try:
             for chunk in chunks:
                 check_size("The table", 8 * (n_cells := n_cells + chunk.size), "Save it as h5ad.")
-                text = chunk[words].astype(object).where(chunk[words].notna(), "")
+                text = chunk[words].map(tidy).astype(object)
                 kept, block = _numbers(chunk.drop(columns=words), text[ids], header, mark)
                 texts.append(text[kept])
                 blocks.append(block)
@@ -248,6 +257,12 @@ def _numbers(
             f"{f' with the decimal mark {mark!r}' if mark else ''}. Correct or empty it."
         )
     return kept, values if kept.all() else values[kept]
+
+
+def _has_short_line(source: Source, layout: Layout, n_separators: int) -> bool:
+    with source.text() as stream:
+        body = islice(stream, layout.header_line, None)
+        return any(line.count(layout.separator) < n_separators and line.strip() for line in body)
 
 
 def _check_lengths(source: Source, layout: Layout, at_least: int) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from omistat_containers.readers.layout import (
 from omistat_containers.readers.r_values import parse_rds
 from omistat_containers.readers.source import Decimal, FilePath, Source, opened
 from omistat_containers.selection import check_unique
+from omistat_containers.taxonomy import are_lineages
 
 _CODE = re.compile(r"0\d+|\d{16,}")
 """Digits that would not survive as a number."""
@@ -57,6 +59,9 @@ def parse_metadata(source: Source, ids: Sequence[pd.Index] = ()) -> pd.DataFrame
         return _from_frame(parse_rds(source).frame(), ids)
     source = as_text(source)
     layout = find_layout(source)
+    if are_lineages(pd.Index(layout.header[1:2])):  # QIIME 1's taxonomies have no header
+        names = ["id", "taxonomy", *(f"column {i + 1}" for i in range(2, len(layout.header)))]
+        layout = replace(layout, header=names, header_line=layout.header_line - 1)
     width, rows, declared = len(layout.header), [], {}
     for line, cells in body_rows(source, layout):
         if plain_name(cells[0]) == "q2types":

@@ -18,8 +18,8 @@ _UNKNOWN = ["UNKNOWN", "UNCLASSIFIED", "unclassified"]
 def read_metaphlan(source: Source) -> AnnData:
     """The rows of one rank, under their whole lineages."""
     grid = read_grid(source)
-    if "relative_abundance" in grid.columns:
-        values = grid.values[:, grid.columns == "relative_abundance"]
+    if (single := grid.columns.str.fullmatch("relative_abundance|Metaphlan2?_Analysis")).any():
+        values = grid.values[:, single]
         name = sample_names([source.name])
         grid = replace(grid, values=values, columns=pd.Index(name))
     is_unknown = grid.rows.index.isin(_UNKNOWN)

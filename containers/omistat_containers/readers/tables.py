@@ -65,11 +65,11 @@ def _storable_values(column: pd.Series) -> Any:
     if column.dtype == object:
         column = column.infer_objects()
     kind = pd.api.types.infer_dtype(column)
-    if column.isna().all() or kind in ("floating", "mixed-integer-float"):
+    if kind in ("floating", "mixed-integer-float", "empty") or column.isna().all():
         return column.astype(object).where(column.notna(), np.nan).to_numpy(float)
     if kind in ("integer", "boolean"):
         return pd.array(column.tolist()) if column.dtype == object else column.array
-    text = column.astype(object).map(str, na_action="ignore").to_numpy(object)
+    text = (column if kind == "string" else column.map(str, na_action="ignore")).to_numpy(object)
     return pd.Categorical(text) if column.hasnans else text
 
 
