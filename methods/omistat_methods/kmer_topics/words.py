@@ -21,6 +21,7 @@ BASE_CODES = np.full(256, 4, np.uint8)
 """By ASCII code: 0 to 3 for A, C, G and T in either case, otherwise 4."""
 BASE_CODES[np.frombuffer(b"ACGTacgt", np.uint8)] = [0, 1, 2, 3, 0, 1, 2, 3]
 
+_NAMES_AT_ONCE = 4096
 _QUADS = ALPHABET[np.arange(256)[:, None] >> [6, 4, 2, 0] & 3].ravel()
 
 
@@ -43,14 +44,16 @@ def encode_words(names: Iterable[str]) -> Codes:
 
 def decode_words(codes: Codes, k: int) -> NDArray[np.object_]:
     """The words of codes, as an array of Python strings."""
-    return spell(codes, k).view(f"S{k}").ravel().astype(str).astype(object)
-
-
-def spell(codes: Codes, k: int) -> Letters:
-    """The words of codes as ASCII, a row each."""
-    letters = np.empty(len(codes) * k + 8, np.uint8)
-    _spell(np.ascontiguousarray(codes, np.uint64), k, letters)
-    return letters[:-8].reshape(-1, k)
+    codes = np.ascontiguousarray(codes, np.uint64)
+    names = np.empty(len(codes), object)
+    # Splitting a text is the quickest way to make many strings; short texts stay in cache.
+    text = np.empty(min(len(codes), _NAMES_AT_ONCE) * (k + 1) + 4, np.uint8)
+    for start in range(0, len(codes), _NAMES_AT_ONCE):
+        part = codes[start : start + _NAMES_AT_ONCE]
+        _spell(part, int(k), text)
+        words = str(text[: len(part) * (k + 1) - 1].data, "ascii").split("\n")
+        names[start : start + len(part)] = np.fromiter(words, object, len(part))
+    return names
 
 
 def hash_limit(scaled: int) -> np.uint64:
@@ -70,7 +73,7 @@ def kept_by_hash(codes: Codes, scaled: int) -> NDArray[np.bool_]:
 
 def reverse_complement(codes: Codes, k: int) -> Codes:
     """The codes of the words as the other strand reads them."""
-    flipped = (~codes).byteswap()
+    flipped: Any = (~codes).byteswap()
     for width, mask in ((4, 0x0F0F0F0F0F0F0F0F), (2, 0x3333333333333333)):
         flipped = (flipped >> width) & mask | (flipped & mask) << width
     return flipped >> (64 - 2 * int(k))
@@ -141,8 +144,9 @@ def _spell(codes: Codes, k: int, letters: Letters) -> None:
     # Four letters at a time; what runs past a word is overwritten by the next.
     for word in range(len(codes)):
         code = codes[word] << np.uint64(64 - 2 * k)
-        for place in range(word * k, word * k + k, 4):
+        for place in range(word * (k + 1), word * (k + 1) + k, 4):
             quad = (code >> np.uint64(56)) * np.uint64(4)
             code <<= np.uint64(8)
             for j in range(4):
                 letters[np.uint64(place + j)] = _QUADS[quad + np.uint64(j)]
+        letters[word * (k + 1) + k] = ord("\n")

@@ -1,3 +1,6 @@
-"""Public names of this module."""
+"""The calls that take sequence files."""
 
-__all__: list[str] = []
+from omistat_methods.kmer_topics.tool.counts import count_kmers
+from omistat_methods.kmer_topics.tool.quantify import quantify_genomes
+
+__all__ = ["count_kmers", "quantify_genomes"]
