@@ -68,19 +68,18 @@ def estimate_shares(
     As in Wilson's interval, the variance is that at the limit, not at the estimate, so a rare
     genome that happened to give no read is still covered.
     """
-    means = depths @ exposure + _TINY_MEAN
-    information = (exposure / means) @ exposure.T
-    scale = 1 / np.sqrt(np.maximum(np.diag(information), 1e-300))
-    scales = np.outer(scale, scale)
-    covariance = scales * np.linalg.pinv(scales * information, 1e-12, hermitian=True)
+    covariance, _ = _covariance(depths, exposure)
     total = depths @ sizes
     share = depths * sizes / total
     members = (groups[:, None] == groups).astype(float)
     joint = members @ share
     gradient = (members - joint[:, None]) * sizes / total
     variance = design_effect * np.maximum(0, ((gradient @ covariance) * gradient).sum(axis=1))
-    # How fast the variance of a genome's amount grows with the amount.
-    influence = (members * sizes) @ covariance @ (exposure / means)
+    # How fast the variance of a genome's amount grows with the amount. Limits lie a few reads
+    # from the estimate, so it is taken there: at a depth of zero it can be arbitrarily steep.
+    one_read = design_effect / np.maximum(exposure.sum(axis=1), _TINY_MEAN)
+    nearby, means = _covariance(depths + Z_95**2 * one_read, exposure)
+    influence = (members * sizes) @ nearby @ (exposure / means)
     growth = design_effect * (influence**2 * exposure).sum(axis=1) / (sizes * total)
     a = 1 + Z_95**2 * growth
     b = Z_95**2 * growth * (1 - 2 * joint) / 2
@@ -90,3 +89,13 @@ def estimate_shares(
     lower[lower < 1e-12] = 0
     upper = np.clip(centre + half, share, 1)
     return Shares(share, np.where(alone, np.sqrt(variance), np.nan), lower, upper)
+
+
+def _covariance(depths: Floats, exposure: Floats) -> tuple[Floats, Floats]:
+    """Of the depths, were words independent; and the classes' means."""
+    means = depths @ exposure + _TINY_MEAN
+    information = (exposure / means) @ exposure.T
+    scale = 1 / np.sqrt(np.maximum(np.diag(information), 1e-300))
+    scales = np.outer(scale, scale)
+    covariance = scales * np.linalg.pinv(scales * information, 1e-12, hermitian=True)
+    return covariance, means

@@ -247,9 +247,7 @@ def _strip_fasta(
             elif _SPACE < letter < _GREATER and letter != _PLUS:  # gaps and stops void words
                 letters[size] = letter
                 size += 1
-            elif not (
-                letter == _NEWLINE or letter == _RETURN or letter == _SPACE or letter == _TAB
-            ):
+            elif letter not in (_NEWLINE, _RETURN, _SPACE, _TAB):
                 return n_records, False
             place += 1
         ends[n_records - 1] = size

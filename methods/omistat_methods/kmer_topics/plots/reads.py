@@ -105,6 +105,7 @@ def kmer_frequencies(
         text = f"{chosen.mean():.0%} {label}"
         ax.plot(x[chosen], y[chosen], ".", ms=3, color=colour, label=text, rasterized=True)
     title = f"{sample}: {counted(n_reads, 'read')}, k = {k}"
+    title += f"\nagainst {against}" if against else ""
     ax.set(xlabel="Expected frequency", ylabel="Observed frequency", title=wrapped(title, 44))
     ax.locator_params(nbins=4)
     ax.legend(frameon=False, loc="upper left")
