@@ -142,3 +142,19 @@ def test_projection_refuses_another_k(genome_fit):
     other.var_names = ["AACC", "ACGT"]
     with pytest.raises(om.InputError, match=r"k=21.*k=4"):
         om.tl.project_topics(other, genome_fit)
+
+
+def test_reference_genomes_are_recovered(genome_fit, reference):
+    matches = om.get.topic_matches(genome_fit, reference / "genomes.fasta.gz")
+    assert sorted(matches["genome"]) == sorted(genome_fit.obsm["truth"])
+    assert matches["jaccard"].min() >= 0.95
+    assert (matches["next_jaccard"] < 0.9).all()
+    assert_allclose(1 / matches["jaccard"], 1 / matches["purity"] + 1 / matches["completeness"] - 1)
+    named = om.get.topics_df(genome_fit).rename(columns=matches["genome"])
+    assert (named - genome_fit.obsm["truth"]).abs().sum(axis=1).mean() <= 0.05
+
+
+def test_an_unrelated_genome_matches_nothing(genome_fit):
+    matches = om.get.topic_matches(genome_fit, {"other": "ACGT" * 100})
+    assert matches[["genome", "next_genome"]].isna().all(axis=None)
+    assert not matches["jaccard"].any()

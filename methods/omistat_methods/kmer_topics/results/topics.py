@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any, Literal
 
 import numpy as np
@@ -18,8 +19,10 @@ from omistat_containers.taxonomy import feature_labels
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.method import METHODS, Method
 from omistat_methods.kmer_topics.vocabulary import Vocabulary
+from omistat_methods.kmer_topics.genome_files import GenomeFiles, read_genomes
+from omistat_methods.kmer_topics.words import encode_words, sequence_words
 
-__all__ = ["topic_alignment", "topic_counts", "topic_words", "topics_df"]
+__all__ = ["topic_alignment", "topic_counts", "topic_matches", "topic_words", "topics_df"]
 
 TOPIC = "topic"
 
@@ -145,6 +148,52 @@ def distinctive_words(run: Run, n: int) -> pd.DataFrame:
             "score": score[top],
         }
     )
+
+
+@shared_parameters
+def topic_matches(
+    data: Container, genomes: GenomeFiles, *, key: str | None = None, mod: str | None = None
+) -> pd.DataFrame:
+    """The reference genome that each topic of a genome model is most like.
+
+    Parameters
+    ----------
+    genomes
+        One FASTA file with a record for each genome, or `{name: path}`.
+
+    Returns
+    -------
+    A row per topic: the `genome` (missing if none shares a word), the `jaccard` index of their
+    sets of words, the fraction of the genome's words in the topic (`completeness`) and of the
+    topic's in the genome (`purity`), then `next_genome` and `next_jaccard` for the runner-up.
+    """
+    run = fitted_run(data, key, mod)
+    vocabulary = stored_vocabulary(run)
+    if vocabulary is None or "copy_number" not in run:
+        raise InputError('Matching needs topics fitted to k-mers with model="genomes".')
+    used = np.flatnonzero(run["copy_number"].any(axis=1))
+    held, codes = run["copy_number"][used] > 0, pd.Index(encode_words(run.adata.var_names[used]))
+    references = read_genomes(genomes)
+    # A last reference without words stands in where there is no match or no runner-up.
+    shared, sizes = np.zeros((len(references) + 1, held.shape[1])), np.ones(len(references) + 1)
+    for row, sequences in enumerate(references.values()):
+        words, _ = sequence_words("N".join(sequences), *astuple(vocabulary))
+        places = codes.get_indexer(words)
+        shared[row], sizes[row] = held[places[places >= 0]].sum(axis=0), max(len(words), 1)
+    n_words, topic = np.maximum(held.sum(axis=0), 1), np.arange(held.shape[1])
+    jaccard = shared / (sizes[:, None] + n_words - shared)
+    ranked = np.argsort(-jaccard, axis=0, kind="stable")[:2]
+    best, second = np.where(jaccard[ranked, topic] > 0, ranked, len(references))
+    names = np.array([*references, None], object)
+    columns = {
+        "genome": names[best],
+        "jaccard": jaccard[best, topic],
+        "completeness": shared[best, topic] / sizes[best],
+        "purity": shared[best, topic] / n_words,
+        "next_genome": names[second],
+        "next_jaccard": jaccard[second, topic],
+    }
+    return pd.DataFrame(columns, index=run.labels(TOPIC))
 
 
 @shared_parameters
