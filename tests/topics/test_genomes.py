@@ -158,3 +158,9 @@ def test_an_unrelated_genome_matches_nothing(genome_fit):
     matches = om.get.topic_matches(genome_fit, {"other": "ACGT" * 100})
     assert matches[["genome", "next_genome"]].isna().all(axis=None)
     assert not matches["jaccard"].any()
+
+
+def test_a_fit_to_some_of_many_words_extends_to_all(l1):
+    adata = om.tl.topics(community([3, 3, 3], n_words=6000), copy=True)
+    assert l1(adata.obsm["topics"], adata.obsm["truth"]) < 0.01
+    assert_allclose(adata.uns["topics"]["n_words"], 7500, rtol=0.005)

@@ -72,7 +72,12 @@ def anchor_start(table: WordTable, vectors: Floats) -> Mixture:
     profiles = unit_columns(np.column_stack([counts[g].sum(axis=0) / depths for g in groups]))
     sizes, _ = scipy.optimize.nnls(profiles, np.ones(len(profiles)), maxiter=100 * len(groups))
     shares = unit_rows(unit_rows(profiles * np.maximum(sizes, 1e-3 * sizes.max())) + 1e-4)
-    pooled = unit_columns(np.repeat(table.word_totals[:, None], len(groups), axis=1))
+    return fit_words(table, shares)
+
+
+def fit_words(table: WordTable, shares: Floats) -> Mixture:
+    """The topics that go with these shares."""
+    pooled = unit_columns(np.repeat(table.word_totals[:, None], shares.shape[1], axis=1))
     return maximise(table, Mixture(shares, pooled), 5, free="topics")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from omistat_containers.arrays import Floats, Ints
 from omistat_methods.common.progress import Progress
 from omistat_methods.common.tasks import spans
-from omistat_methods.kmer_topics.anchors import Spectrum, anchor_start, spectrum
+from omistat_methods.kmer_topics.anchors import Spectrum, anchor_start, fit_words, spectrum
 from omistat_methods.kmer_topics.error_words import ErrorWords, error_words
 from omistat_methods.kmer_topics.topic_updates import (
     Mixture,
@@ -22,7 +22,7 @@ from omistat_methods.kmer_topics.topic_updates import (
 from omistat_methods.kmer_topics.word_table import WordTable
 
 _VARIATIONAL_STEPS, _PASSES_A_STEP, _ROUNDINGS, _REGROUPINGS = 4, 5, 3, 2
-_PATTERNS_A_GENOME = 16
+_PATTERNS_A_GENOME, _WORDS_A_GENOME = 16, 1000
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ def fit_genomes(survey: Survey, n_genomes: int) -> GenomeFit:
     The later stages mend a poor start, but can pull close strains apart into a core and a
     remainder. So each stage is rounded to genomes, and the most probable of these are kept.
     """
-    table = survey.clean
+    table, vectors = _enough_words(survey, n_genomes)
     latest: dict[str, Mixture] = {}
     stages: list[str] = []
     with Progress("Fitting genomes", 1 + _VARIATIONAL_STEPS + _ROUNDINGS + 3) as progress:
-        for stage, fit in _stages(table, survey.spectrum.vectors[:, :n_genomes]):
+        for stage, fit in _stages(table, vectors):
             stages += [stage] * (len(fit.trace) - len(stages))
             latest[stage] = fit
             progress.advance()
@@ -79,10 +79,27 @@ def fit_genomes(survey: Survey, n_genomes: int) -> GenomeFit:
         for fit in latest.values():
             candidates.append(_regrouped(table, _Genomes(copy_numbers(fit.topics), fit.shares)))
             progress.advance()
-    best = _regrouped(table, max(candidates, key=lambda genomes: genomes.score))
+    best = max(candidates, key=lambda genomes: genomes.score)
+    if table is not survey.clean:
+        best = _Genomes(copy_numbers(fit_words(survey.clean, best.shares).topics), best.shares)
+    best = _regrouped(survey.clean, best)
     copies = _with_errors(survey, best)
     shares = fit_shares(survey.table.counts, frequencies(copies), start=best.shares)
     return GenomeFit(shares, copies, fit.trace, stages)
+
+
+def _enough_words(survey: Survey, n_genomes: int) -> tuple[WordTable, Floats]:
+    """A part of a large table in which every genome still shows clearly, and its vectors."""
+    table = survey.clean
+    stride = table.n_words // (_WORDS_A_GENOME * n_genomes)
+    order = np.argsort(table.counts @ np.sqrt(table.sample_totals + np.pi))  # not the file's
+    while stride >= 3:
+        part = WordTable.of(table.counts[order[::stride]], table.n_jobs)
+        found = spectrum(part)
+        if found.values[n_genomes - 1] > 2 * found.threshold:
+            return part, found.vectors[:, :n_genomes]
+        stride //= 2
+    return table, survey.spectrum.vectors[:, :n_genomes]
 
 
 def _stages(table: WordTable, vectors: Floats) -> Iterator[tuple[str, Mixture]]:
