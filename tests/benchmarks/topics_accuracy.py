@@ -87,7 +87,9 @@ def substitute(bases, rate, rng):
 
 def write_reads(path, genomes, counts, rng):
     windows = (np.lib.stride_tricks.sliding_window_view(g, READ_LENGTH) for g in genomes)
-    reads = np.vstack([w[rng.integers(len(w), size=n)] for w, n in zip(windows, counts, strict=True)])
+    reads = np.vstack(
+        [w[rng.integers(len(w), size=n)] for w, n in zip(windows, counts, strict=True)]
+    )
     flipped = rng.random(len(reads)) < 0.5
     reads[flipped] = 3 - reads[flipped, ::-1]
     substitute(reads, ERROR_RATE, rng)

@@ -20,14 +20,20 @@ import omistat as om
 
 threadpool_limits(1)
 scaled = sys.argv[1] if sys.argv[1:] else "20"
-adata, truth, _ = counted_community(CASES["base"], scaled=int(scaled) if scaled.isdigit() else scaled)
+adata, truth, _ = counted_community(
+    CASES["base"], scaled=int(scaled) if scaled.isdigit() else scaled
+)
 ours = warm_seconds(lambda: om.tl.topics(adata, n_jobs=1), repeats=2)
 error = l1(adata.obsm["topics"], truth)
 common = adata.X[:, np.asarray(adata.X.sum(axis=0)).ravel() >= 10]
 for iterations in (10, 30):
     start = time.process_time()
-    shares = LatentDirichletAllocation(12, max_iter=iterations, random_state=0).fit_transform(common)
-    show_ratio(f"genomes, scikit-learn at {iterations} iterations", ours, time.process_time() - start, 5)
+    shares = LatentDirichletAllocation(12, max_iter=iterations, random_state=0).fit_transform(
+        common
+    )
+    show_ratio(
+        f"genomes, scikit-learn at {iterations} iterations", ours, time.process_time() - start, 5
+    )
     print(f"    L1 {error:.3f} against {l1(shares, truth):.3f} (target: a third)")
 
 rng = np.random.default_rng(0)

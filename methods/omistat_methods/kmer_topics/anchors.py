@@ -9,7 +9,8 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_methods.kmer_topics.topic_updates import Mixture, maximise, unit_columns, unit_rows
 from omistat_methods.kmer_topics.word_table import WordTable
 
-_LEAST_MARGIN, _EDGE_MARGIN = 1.2, 1.05
+_LEAST_WIDTH, _CLOSE_MARGIN, _CLEAR_MARGIN, _TAPER = 1.12, 1.01, 1.1, 1.5
+_RAISED_FLOOR, _LONG_FLOOR = 1.2, 6
 _PURE, _ZERO = 0.9, 1e-6
 
 
@@ -33,7 +34,7 @@ class Spectrum:
     def has_noise_floor(self) -> bool:
         """Whether the values end in noise. A raised floor must be long to be told from signal."""
         n_noise = int(np.count_nonzero(self.values > _ZERO)) - self.n_signals
-        return self.n_signals > 0 and (self.noise < _LEAST_MARGIN or n_noise >= 6)
+        return self.n_signals > 0 and (self.noise < _RAISED_FLOOR or n_noise >= _LONG_FLOOR)
 
 
 def spectrum(table: WordTable) -> Spectrum:
@@ -56,10 +57,14 @@ def _noise_band(ascending: Floats) -> tuple[float, float]:
     """
     values = ascending[ascending > _ZERO]  # a repeated or empty sample gives an exact zero
     middle, edge = max(1.0, values[0]), 0.0
-    while (wider := middle * max(_LEAST_MARGIN, _EDGE_MARGIN * middle / values[0])) > edge:
+    while (wider := middle * max(_LEAST_WIDTH, middle / values[0])) > edge:
         edge = wider
-        middle = max(1.0, float(np.median(values[values <= edge])))
-    return middle, edge
+        band = values[values <= _CLEAR_MARGIN * edge]
+        if len(band) >= _LONG_FLOOR:
+            middle = max(1.0, float(np.median(band)))
+    # A doubtful value is likelier to be signal if clear signals taper down to it.
+    tapers = ((values > _CLEAR_MARGIN * edge) & (values < _TAPER * edge)).any()
+    return middle, edge * (_CLOSE_MARGIN if tapers else _CLEAR_MARGIN)
 
 
 def anchor_start(table: WordTable, vectors: Floats) -> Mixture:

@@ -18,8 +18,8 @@ from omistat_containers.selection import Container, annotations, as_columns, obs
 from omistat_containers.taxonomy import feature_labels
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.method import METHODS, Method
-from omistat_methods.kmer_topics.vocabulary import Vocabulary
 from omistat_methods.kmer_topics.genome_files import GenomeFiles, read_genomes
+from omistat_methods.kmer_topics.vocabulary import Vocabulary
 from omistat_methods.kmer_topics.words import encode_words, sequence_words
 
 __all__ = ["topic_alignment", "topic_counts", "topic_matches", "topic_words", "topics_df"]

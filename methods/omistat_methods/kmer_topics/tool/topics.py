@@ -233,7 +233,7 @@ def _count_genomes(found: Spectrum) -> int:
             "n_topics, or use om.io.quantify_genomes with reference genomes."
         )
     last, following = found.values[found.n_signals - 1 : found.n_signals + 1]
-    if last < 1.1 * found.threshold or following > 0.98 * found.threshold:
+    if last < 1.1 * found.threshold or following > 0.94 * found.threshold:
         warn(
             f"The choice of {counted(found.n_signals, 'genome')} was close: the spectrum has "
             f"{last:.2f} and {following:.2f} either side of {found.threshold:.2f}. "
