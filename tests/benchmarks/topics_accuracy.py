@@ -131,8 +131,9 @@ if __name__ == "__main__":
         start = time.process_time()
         om.tl.topics(adata, n_jobs=1)
         seconds, run = time.process_time() - start, adata.uns["topics"]
+        error = l1(adata.obsm["topics"], truth)
         print(
-            f"{name:16} K {run['n_topics']}/{len(genomes)}  L1 {l1(adata.obsm['topics'], truth):.3f}"
+            f"{name:16} K {run['n_topics']}/{len(genomes)}  L1 {error:.3f}"
             f" (target {case.target or np.nan:.3f})  worst Jaccard "
             f"{om.get.topic_matches(adata, genomes)['jaccard'].min():.2f}  scaled {run['scaled']},"
             f" {run['n_used']:,} of {adata.n_vars:,} words, {seconds:.1f} s",

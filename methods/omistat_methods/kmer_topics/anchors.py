@@ -9,7 +9,7 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_methods.kmer_topics.topic_updates import Mixture, maximise, unit_columns, unit_rows
 from omistat_methods.kmer_topics.word_table import WordTable
 
-_LEAST_WIDTH, _CLOSE_MARGIN, _CLEAR_MARGIN, _TAPER = 1.12, 1.01, 1.1, 1.5
+_LEAST_WIDTH, _CLOSE_MARGIN, _CLEAR_MARGIN, _TAPER = 1.15, 1.01, 1.1, 1.5
 _RAISED_FLOOR, _LONG_FLOOR = 1.2, 6
 _PURE, _ZERO = 0.9, 1e-6
 
@@ -64,7 +64,8 @@ def _noise_band(ascending: Floats) -> tuple[float, float]:
             middle = max(1.0, float(np.median(band)))
     # A doubtful value is likelier to be signal if clear signals taper down to it.
     tapers = ((values > _CLEAR_MARGIN * edge) & (values < _TAPER * edge)).any()
-    return middle, edge * (_CLOSE_MARGIN if tapers else _CLEAR_MARGIN)
+    margin = _CLOSE_MARGIN if tapers else _CLEAR_MARGIN
+    return middle, middle * max(_LEAST_WIDTH, margin * middle / values[0])
 
 
 def anchor_start(table: WordTable, vectors: Floats) -> Mixture:
