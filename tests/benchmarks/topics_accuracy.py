@@ -2,8 +2,7 @@
 
     python tests/benchmarks/topics_accuracy.py [case ...]
 
-The reads are simulated here, apart from omistat's own simulators. The bacterial cases need
-Debian's ragout-examples, and up to 6 GB of temporary files.
+The bacterial cases need Debian's ragout-examples, and up to 6 GB of temporary files.
 """
 
 import sys
@@ -13,16 +12,14 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-import dnaio
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import omistat as om
+from omistat_methods.kmer_topics.genome_files import read_genomes
 
 BACTERIA = Path("/usr/share/doc/ragout/examples")
 NINE = ("ELS37", "G27", "Gambia94_24", "Puno120", "SJM180", "MG1655-K12", "N315", "RF122", "O395")
-LETTERS = np.frombuffer(b"ACGT", np.uint8)
-READ_LENGTH, ERROR_RATE = 150, 0.005
 
 
 @dataclass(frozen=True)
@@ -56,63 +53,28 @@ CASES = {
 }
 
 
-def related_genomes(case, rng):
-    """Down a Yule tree that has no split in the last tenth of its height."""
-    waits = rng.exponential(1 / np.arange(2, case.n_genomes))
-    branches = case.height * np.append(0.9 * waits / waits.sum(), 0.1)
-    genomes = rng.integers(4, size=(1, case.length), dtype=np.uint8)
-    for branch in branches:
-        genomes = np.vstack([genomes, genomes[rng.integers(len(genomes))]])
-        substitute(genomes, 0.75 * (1 - np.exp(-4 * branch / 3)), rng)
-    return {f"genome{i}": genome for i, genome in enumerate(genomes)}
-
-
 def real_genomes(case):
-    codes = np.zeros(256, np.uint8)
-    codes[LETTERS] = range(4)
-    genomes = {}
-    for path in sorted(BACTERIA.glob("*/references/*.fasta.gz")):
-        name = path.name.removesuffix(".fasta.gz")
-        if name in NINE or case.n_genomes > len(NINE):
-            with dnaio.open(path) as records:
-                text = "".join(record.sequence for record in records).upper()
-            genomes[name] = codes[np.frombuffer(text[: case.length].encode(), np.uint8)]
-    return genomes
-
-
-def substitute(bases, rate, rng):
-    places = rng.choice(bases.size, rng.binomial(bases.size, rate), replace=False)
-    bases.flat[places] = (bases.flat[places] + rng.integers(1, 4, len(places))) % 4
-
-
-def write_reads(path, genomes, counts, rng):
-    windows = (np.lib.stride_tricks.sliding_window_view(g, READ_LENGTH) for g in genomes)
-    reads = np.vstack(
-        [w[rng.integers(len(w), size=n)] for w, n in zip(windows, counts, strict=True)]
-    )
-    flipped = rng.random(len(reads)) < 0.5
-    reads[flipped] = 3 - reads[flipped, ::-1]
-    substitute(reads, ERROR_RATE, rng)
-    record = b"@r\n" + b"A" * READ_LENGTH + b"\n+\n" + b"I" * READ_LENGTH + b"\n"
-    records = np.tile(np.frombuffer(record, np.uint8), (len(reads), 1))
-    records[:, 3 : 3 + READ_LENGTH] = reads
-    path.write_bytes(records.tobytes().translate(b"ACGT" + bytes(range(4, 256))))
+    paths = sorted(BACTERIA.glob("*/references/*.fasta.gz"))
+    return {
+        name: contigs if case.length is None else contigs[0][: case.length]
+        for name, contigs in read_genomes(paths).items()
+        if name in NINE or case.n_genomes > len(NINE)
+    }
 
 
 def counted_community(case, **counting):
     """The k-mer table, the true read shares and the genomes."""
     rng = np.random.default_rng(case.seed)
-    genomes = real_genomes(case) if case.bacteria else related_genomes(case, rng)
-    shares = rng.dirichlet([case.alpha] * len(genomes), case.n_samples)
-    shares *= np.geomspace(1, case.spread, len(genomes))
-    shares *= [len(genome) - READ_LENGTH + 1 for genome in genomes.values()]
-    shares /= shares.sum(axis=1, keepdims=True)
+    if case.bacteria:
+        genomes = real_genomes(case)
+    else:
+        genomes = om.sim.genomes(case.n_genomes, case.length, height=case.height, rng=rng)
+    cells = rng.dirichlet([case.alpha] * case.n_genomes, case.n_samples)
+    cells *= np.geomspace(1, case.spread, case.n_genomes)
+    community = om.sim.community(genomes, cell_share=cells)
     with tempfile.TemporaryDirectory() as folder:
-        files = {f"s{i}": Path(folder, f"s{i}.fastq") for i in range(case.n_samples)}
-        for path, counts in zip(files.values(), rng.multinomial(case.n_reads, shares), strict=True):
-            write_reads(path, genomes.values(), counts, rng)
-        adata = om.io.count_kmers(files, n_jobs=1, **counting)
-    return adata, shares, {name: LETTERS[g].tobytes().decode() for name, g in genomes.items()}
+        files = om.sim.reads(community, case.n_reads, folder=folder, compress=False, rng=rng, n_jobs=1)
+        return om.io.count_kmers(files, n_jobs=1, **counting), files.truth.X, genomes
 
 
 def l1(estimate, truth):
