@@ -9,7 +9,9 @@ from omistat_containers.errors import (
     InputError,
     counted,
     listing,
+    warn,
 )
+from omistat_containers.notes import get_note
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import Run
 from omistat_containers.selection import Container, Mask, Selection, select
@@ -69,6 +71,11 @@ def project_topics(
     if selection.adata is run.adata and (key_added or "topics") == run.key and not copy:
         raise InputError(f"This would replace the fitted run {run.key!r}. Pass another key_added.")
     totals = check_counts(selection)
+    if (min_count := get_note(selection.adata, "min_count") or 1) > 1:
+        warn(
+            f"The new table was counted with min_count={min_count}, which hides rare genomes' "
+            "words and so lowers their shares. Count it with min_count=1."
+        )
     counts, comparable, probabilities = _matched_counts(selection, run)
     matched = counts.sum(axis=0)
     if not matched.any():
