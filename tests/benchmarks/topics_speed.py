@@ -2,8 +2,7 @@
 
     python tests/benchmarks/topics_speed.py [scaled]
 
-scikit-learn gets the true number of topics and only the words that omistat keeps. Pass "auto" for
-the default table, on which scikit-learn takes minutes.
+scikit-learn gets the true number of topics and only the words that omistat keeps.
 """
 
 import sys
@@ -19,7 +18,7 @@ from topics_accuracy import CASES, counted_community, l1
 import omistat as om
 
 threadpool_limits(1)
-scaled = sys.argv[1] if sys.argv[1:] else "20"
+scaled = sys.argv[1] if sys.argv[1:] else "auto"
 adata, truth, _ = counted_community(
     CASES["base"], scaled=int(scaled) if scaled.isdigit() else scaled
 )

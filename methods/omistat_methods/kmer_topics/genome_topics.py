@@ -96,7 +96,7 @@ def _enough_words(survey: Survey, n_genomes: int) -> tuple[WordTable, Floats]:
     while stride >= 3:
         part = WordTable.of(table.counts[order[::stride]], table.n_jobs)
         found = spectrum(part)
-        if found.values[n_genomes - 1] > 2 * found.threshold:
+        if found.values[n_genomes - 1] > 1.3 * found.threshold:
             return part, found.vectors[:, :n_genomes]
         stride //= 2
     return table, survey.spectrum.vectors[:, :n_genomes]

@@ -1,0 +1,37 @@
+"""How often the number of topics is chosen rightly.
+
+python tests/benchmarks/topics_number.py
+"""
+
+import warnings
+from collections import Counter
+from dataclasses import replace
+
+import anndata as ad
+import numpy as np
+from topics_accuracy import CASES, counted_community
+
+import omistat as om
+
+SEEDS = range(100, 110)
+
+
+def chosen(adata):
+    return om.tl.topics(adata, n_starts=0, n_jobs=1, copy=True).uns["topics"]["n_topics"]
+
+
+def taxa(n_topics, n_samples, n_taxa, depth, shape, seed):
+    rng = np.random.default_rng(seed)
+    means = rng.dirichlet([0.3] * n_topics, n_samples) @ rng.dirichlet([0.1] * n_taxa, n_topics)
+    if shape:
+        means *= rng.gamma(shape, size=means.shape)
+    return ad.AnnData(rng.multinomial(depth, means / means.sum(axis=1, keepdims=True)))
+
+
+warnings.simplefilter("ignore", om.AnalysisWarning)
+for name in ("base", "alpha_5", "1000_reads", "strains"):
+    tables = (counted_community(replace(CASES[name], seed=seed), scaled=20)[0] for seed in SEEDS)
+    print(f"{name}, 12 genomes:", dict(Counter(map(chosen, tables))), flush=True)
+for setting in ((1, 40, 100, 2000, 2), (5, 60, 300, 3000, None), (4, 60, 300, 3000, 0.5)):
+    found = Counter(chosen(taxa(*setting, seed)) for seed in SEEDS)
+    print("{} topics, {} x {}, depth {}, gamma shape {}:".format(*setting), dict(found))
