@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 import pytest
 
 import omistat as om
-from omistat.app import forms, jobs, script
+from omistat.app import forms, jobs
 from omistat.app.uploads import Workspace
+from omistat.reporting import script
 from omistat.reporting.examples import EXAMPLES
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from omistat.app.script import Call, Data, public
 from omistat.reporting.messages import mentioned, respell
+from omistat.reporting.script import Call, Data, public
 from omistat_containers.errors import InputError
 from omistat_containers.taxonomy import RANKS
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omistat.app import script
+from omistat.reporting import script
 from omistat.reporting.messages import recorded_warnings
 from omistat.reporting.results import section_after, write_results
 from omistat.reporting.sections import Section

@@ -11,10 +11,10 @@ from shiny import Inputs, Outputs, Session, reactive, render, req, ui
 
 from omistat.app import forms, jobs, page, sources
 from omistat.app.forms import FieldError
-from omistat.app.script import Call, Upload
 from omistat.app.sources import Source
 from omistat.app.uploads import Workspace
 from omistat.reporting.examples import EXAMPLES
+from omistat.reporting.script import Call, Upload
 from omistat_containers.errors import InputError
 
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 60
@@ -189,9 +189,7 @@ class _Visit:
     ) -> Source | FieldError | None:
         try:
             if origin in EXAMPLES:
-                example = EXAMPLES[origin]
-                call = Call(f"sim.{example.simulator}", (), example.settings)
-                return await asyncio.to_thread(sources.load, [call])
+                return await asyncio.to_thread(sources.load, [EXAMPLES[origin].data])
             if "table" not in files:
                 return None
             return await asyncio.to_thread(sources.read, files, choices)

@@ -8,10 +8,11 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from omistat.app import forms, script
+from omistat.app import forms
 from omistat.app.forms import FieldError
-from omistat.app.script import Call, Upload
+from omistat.reporting import script
 from omistat.reporting.messages import reading_warnings
+from omistat.reporting.script import Call, Upload
 from omistat_containers.errors import InputError, gather_warnings
 from omistat_containers.selection import Container
 

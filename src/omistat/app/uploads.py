@@ -11,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from omistat.app.script import Upload
+from omistat.reporting.script import Upload
 from omistat_containers.errors import InputError
 
 _MOST_NAME_BYTES = 200

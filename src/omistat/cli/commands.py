@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from omistat import tl
-from omistat.cli import demo, serving, tables
+from omistat import io, tl
+from omistat.cli import demo, reads, serving, tables
 from omistat.cli.running import Options
 
 
@@ -71,12 +71,30 @@ COMMANDS = {
         tables.configure_ascend,
         tables.run_ascend,
     ),
+    "kmers": Command(
+        "Count the k-mers of reads, into a table of samples by k-mers.",
+        "READS... --out DIR [options]",
+        ["reads/*.fastq.gz --out counts", "samples.csv --k 31 --scaled 1000 --out counts"],
+        partial(reads.configure, io.count_kmers),
+        reads.run_kmers,
+    ),
     "topics": Command(
         "Find the genomes or sub-communities that samples are mixed from.",
-        "TABLE --out DIR [options]",
-        ["table.biom --n-topics 5 --out res"],
-        partial(tables.configure, tl.topics),
-        partial(tables.run, tl.topics),
+        "INPUT... --out DIR [options]",
+        [
+            "reads/*.fastq.gz --out res",
+            "counts/result.h5ad --out res",
+            "table.biom --n-topics 5 --out res",
+        ],
+        reads.configure_topics,
+        reads.run_topics,
+    ),
+    "quantify": Command(
+        "Estimate the shares of known genomes in reads, with intervals.",
+        "READS... --genomes FILE... --out DIR [options]",
+        ["samples.csv --genomes references.fasta --out res"],
+        partial(reads.configure, io.quantify_genomes),
+        reads.run_quantify,
     ),
     "app": Command(
         "Open the analyses in a browser, with no code to write.",

@@ -3,9 +3,10 @@
 import argparse
 from dataclasses import replace
 
-from omistat import sim, tl
+from omistat import tl
 from omistat.cli import terminal
 from omistat.cli.running import Options, add_output, prepare_output
+from omistat.reporting import script
 from omistat.reporting.document import render
 from omistat.reporting.examples import EXAMPLES
 from omistat.reporting.files import staged, write_container, write_table
@@ -27,7 +28,7 @@ def run(options: Options) -> None:
     done = []
     with staged(folder) as stage:
         for method, example in EXAMPLES.items():
-            data = getattr(sim, example.simulator)(**example.settings)
+            data = script.run([example.data])
             getattr(tl, method)(data, **example.arguments)
             (section,) = sections_of(data, method)
             terminal.show(replace(section, findings=section.findings[:1]), with_table=False)

@@ -26,6 +26,7 @@ _HELP = {
     "per line.",
     "mask_var": "Features to use: a true/false feature annotation, several ids, or @FILE with an "
     "id per line.",
+    "genomes": "One FASTA file with a record for each genome, a file for each, or their folder.",
     "rng": "The random seed.",
 }
 
@@ -98,6 +99,10 @@ def _syntax(parameter: inspect.Parameter) -> dict[str, Any]:
     if bool in members:
         is_off = parameter.default is False
         return {"action": "store_true" if is_off else argparse.BooleanOptionalAction}
+    if Path in members and Sequence in origins:
+        return _several(
+            "FILE", lambda words: Path(*words) if len(words) == 1 else [*map(Path, words)]
+        )
     if Path in members or PathLike in origins:
         return {"type": Path, "metavar": "FILE"}
     if Mapping in origins and Sequence not in origins:

@@ -1,4 +1,4 @@
-"""The commands that analyse a table: caft, survbal, famt, ascend and topics."""
+"""The commands that analyse a table: caft, survbal, famt and ascend."""
 
 import argparse
 import inspect
@@ -15,16 +15,15 @@ _TIERS = ("background", "foreground")
 
 
 def configure(
-    function: Function, parser: argparse.ArgumentParser, without: tuple[str, ...] = ()
+    function: Function,
+    parser: argparse.ArgumentParser,
+    *,
+    without: tuple[str, ...] = (),
+    metavar: str = "TABLE",
+    about: str = "The table in any format that omistat reads, or a profile per sample.",
 ) -> argparse._ArgumentGroup:
     """Add the table, how to read it, the output and the options of a `tl` function."""
-    parser.add_argument(
-        "tables",
-        type=Path,
-        nargs="+",
-        metavar="TABLE",
-        help="The table in any format that omistat reads, or a profile per sample.",
-    )
+    parser.add_argument("inputs", type=Path, nargs="+", metavar=metavar, help=about)
     add_output(parser)
     analysis = parser.add_argument_group("analysis")
     add_options(analysis, function, without=without)
@@ -36,7 +35,7 @@ def configure(
 
 def run(function: Function, options: Options) -> None:
     """Analyse the table as it is read."""
-    analyse(function, _read, options)
+    analyse(function, read, options)
 
 
 def configure_famt(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +63,8 @@ def run_famt(options: Options) -> None:
 
 def configure_ascend(parser: argparse.ArgumentParser) -> None:
     """Add ASCEND's options. With two tables, the tiers need no names."""
-    analysis = configure(tl.ascend, parser, without=_TIERS)
+    about = "The background table and then the foreground table, or one file that holds both."
+    analysis = configure(tl.ascend, parser, without=_TIERS, about=about)
     for tier, example in zip(_TIERS, ("genotypes", "expression"), strict=True):
         analysis.add_argument(
             f"--{tier}",
@@ -80,9 +80,15 @@ def run_ascend(options: Options) -> None:
     analyse(tl.ascend, _read_tiers, options)
 
 
-def _read(options: Options) -> Container:
-    paths = options["tables"]
-    return io.read(paths if len(paths) > 1 else paths[0], **keywords(io.read, options))
+def inputs(options: Options) -> Path | list[Path]:
+    """The one input, or the list of several."""
+    paths = options["inputs"]
+    return paths if len(paths) > 1 else paths[0]
+
+
+def read(options: Options) -> Container:
+    """The table with its metadata, taxonomy and tree."""
+    return io.read(inputs(options), **keywords(io.read, options))
 
 
 def _read_prepared(options: Options) -> Container:
@@ -90,17 +96,17 @@ def _read_prepared(options: Options) -> Container:
     steps += [pp.impute_knn] if options["impute"] else []
     if steps and "layer" in options:
         raise InputError("--transform and --impute change X, so they cannot go with --layer.")
-    data = _read(options)
+    data = read(options)
     for step in steps:
         step(data, mod=options.get("mod"))
     return data
 
 
 def _read_tiers(options: Options) -> Container:
-    paths, names = options["tables"], [options[tier] for tier in _TIERS]
+    paths, names = options["inputs"], [options[tier] for tier in _TIERS]
     if len(paths) == 1:
-        return _read(options)
+        return read(options)
     if len(paths) > 2 or names[0] == names[1]:
         raise InputError("Give two tables, the background and then the foreground, named apart.")
-    tables = {n: _read({**options, "tables": [path]}) for n, path in zip(names, paths, strict=True)}
+    tables = {n: read({**options, "inputs": [path]}) for n, path in zip(names, paths, strict=True)}
     return io.combine(tables, missing=options.get("missing", "raise"))

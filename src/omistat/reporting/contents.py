@@ -165,6 +165,15 @@ def _topics(run: StoredRun) -> Contents:
     return Contents(run.call(get.topics_df), legend, plots)
 
 
+def _quantify(run: StoredRun) -> Contents:
+    legend = (
+        "A row per sample and genome. read_share is among the references, with its 95% interval "
+        "from lower to upper; cell_share allows for the genomes' lengths."
+    )
+    plot = run.plot(pl.quantify_shares, "Each genome's share in each sample, with 95% intervals.")
+    return Contents(run.call(get.quantify_df), legend, [plot])
+
+
 _BY_METHOD: dict[str, Callable[[StoredRun], Contents]] = {
     "caft": _caft,
     "survbal": _survbal,
@@ -172,4 +181,5 @@ _BY_METHOD: dict[str, Callable[[StoredRun], Contents]] = {
     "famt": _famt,
     "ascend": _ascend,
     "topics": _topics,
+    "quantify": _quantify,
 }

@@ -4,39 +4,43 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from omistat.reporting.script import Call
+
 
 @dataclass(frozen=True)
 class Example:
-    """A call of `om.sim`, and the arguments of the analysis that suits it."""
+    """The call that makes the data, and the arguments of the analysis that suits them."""
 
     description: str
-    simulator: str
-    settings: Mapping[str, Any]
+    data: Call
     arguments: Mapping[str, Any]
 
+
+_COMMUNITY = Call("sim.community", (Call("sim.genomes", (5, 5000)), 24))
 
 EXAMPLES = {
     "caft": Example(
         "taxa in cases and controls",
-        "microbiome",
-        {},
+        Call("sim.microbiome", ()),
         {"test": "group", "adjust": ["sex"], "intervals": True},
     ),
     "survbal": Example(
         "taxa and survival",
-        "survival",
-        {"n_samples": 200, "n_features": 30, "n_signal": 4, "effect": 1.0},
+        Call("sim.survival", (200, 30), {"n_signal": 4, "effect": 1.0}),
         {"time": "time", "event": "event"},
     ),
-    "famt": Example("expression with batch effects", "factor_expression", {}, {"test": "group"}),
+    "famt": Example(
+        "expression with batches", Call("sim.factor_expression", ()), {"test": "group"}
+    ),
     "ascend": Example(
-        "genotypes and expression",
-        "two_tier",
-        {"n_samples": 2000, "n_background": 30, "n_foreground": 10, "sparsity": 0.8},
+        "two tiers of variables",
+        Call("sim.two_tier", (2000, 30, 10), {"sparsity": 0.8}),
         {"background": "background", "foreground": "foreground"},
     ),
     "topics": Example(
-        "mixed communities", "microbiome", {"n_samples": 40, "n_taxa": 60}, {"n_topics": 3}
+        "k-mers of five genomes",
+        Call("io.count_kmers", (Call("sim.reads", (_COMMUNITY, 1000)),)),
+        {},
     ),
 }
 """By the name of the `tl` function."""

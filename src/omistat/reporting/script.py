@@ -47,7 +47,7 @@ class Call:
     @property
     def makes_data(self) -> bool:
         """Whether the call returns the container instead of changing it."""
-        return self.function.startswith(("io.", "sim.", "pp.agglomerate"))
+        return self.function.startswith(("io.", "sim."))
 
 
 def public(name: str) -> Any:

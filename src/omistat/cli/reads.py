@@ -1,0 +1,133 @@
+"""The commands that take sequence files: kmers, quantify and topics."""
+
+import argparse
+import inspect
+import re
+from pathlib import Path
+
+from anndata import AnnData
+
+from omistat import io, tl
+from omistat.cli import tables
+from omistat.cli.options import Function, add_options, flag, keywords
+from omistat.cli.running import (
+    Options,
+    add_output,
+    add_scheduler,
+    analyse,
+    call,
+    finish,
+    prepare_output,
+)
+from omistat.reporting.messages import recorded_warnings
+from omistat.reporting.results import section_after
+from omistat.reporting.sections import Section, parameter_texts
+from omistat_containers.errors import InputError, counted, listing
+from omistat_containers.selection import Container
+from omistat_containers.version import __version__
+from omistat_methods.kmer_topics.genome_files import SEQUENCE_SUFFIX
+
+_READS = (
+    "FASTQ or FASTA files, plain or compressed; a folder of them; or a sample sheet with ids in "
+    "its first column, and files or metadata in the others."
+)
+_SHEET_BYTES = 4096
+
+
+def configure(function: Function, parser: argparse.ArgumentParser) -> None:
+    """Add the reads, the output and the options of an `io` function."""
+    parser.add_argument("inputs", type=Path, nargs="+", metavar="READS", help=_READS)
+    add_output(parser)
+    group = parser.add_argument_group("analysis")
+    add_options(group, function)
+    add_scheduler(group, function)
+
+
+def run_kmers(options: Options) -> None:
+    """Count k-mers."""
+    folder = prepare_output(options)
+    with recorded_warnings() as warnings:
+        adata = call(io.count_kmers, tables.inputs(options), options)
+    finish(adata, _counts_section(adata, warnings), folder)
+
+
+def run_quantify(options: Options) -> None:
+    """Estimate the shares of reference genomes."""
+    folder = prepare_output(options)
+    adata = call(io.quantify_genomes, tables.inputs(options), options)
+    finish(adata, section_after("quantify", adata, options, []), folder)
+
+
+def configure_topics(parser: argparse.ArgumentParser) -> None:
+    """Add the options for a table, and those for counting reads first."""
+    tables.configure(
+        tl.topics, parser, metavar="INPUT", about=f"A table of counts. Or reads: {_READS}"
+    )
+    group = parser.add_argument_group("counting, if the input is reads")
+    group.add_argument(
+        "--reads",
+        action="store_true",
+        help="Take the input as reads where that cannot be recognised, as for an xlsx sheet.",
+    )
+    add_options(group, io.count_kmers, without=_names(tl.topics) | _names(io.read))
+
+
+def run_topics(options: Options) -> None:
+    """Fit topics to a table, or to the k-mers of reads."""
+    analyse(tl.topics, _table_or_kmers, options)
+
+
+def _names(function: Function) -> set[str]:
+    return set(list(inspect.signature(function).parameters)[1:])
+
+
+def _table_or_kmers(options: Options) -> Container:
+    is_reads = options["reads"] or _looks_like_reads(options["inputs"][0])
+    used, unused = (io.count_kmers, io.read) if is_reads else (io.read, io.count_kmers)
+    if idle := keywords(unused, options).keys() - _names(used) - _names(tl.topics):
+        kind = "reads" if is_reads else "a table"
+        raise InputError(f"The input is {kind}, so leave out {listing(map(flag, sorted(idle)))}.")
+    if not is_reads:
+        return tables.read(options)
+    # The model applies `min_count` itself.
+    counting = {name: value for name, value in options.items() if name != "min_count"}
+    return call(io.count_kmers, tables.inputs(options), counting)
+
+
+def _looks_like_reads(path: Path) -> bool:
+    if path.is_dir():
+        return any(SEQUENCE_SUFFIX.search(file.name) for file in path.iterdir())
+    if SEQUENCE_SUFFIX.search(path.name) or not path.is_file():
+        return bool(SEQUENCE_SUFFIX.search(path.name))
+    with path.open("rb") as file:
+        _, *rows = file.read(_SHEET_BYTES).replace(b"\0", b"").decode("latin-1").split("\n")
+    # A table may have files' names as ids, but only a sheet has them among its values.
+    cells = (cell.strip(' "\r') for row in rows for cell in re.split(r"[,;\t]", row)[1:])
+    return any(map(SEQUENCE_SUFFIX.search, cells))
+
+
+def _counts_section(adata: AnnData, warnings: list[str]) -> Section:
+    """Counting stores no run, so its report is put together here."""
+    settings = {
+        name: adata.uns["omistat"][name] for name in ("k", "canonical", "scaled", "min_count")
+    }
+    word = f"{'canonical' if settings['canonical'] else 'stranded'} {settings['k']}-mer"
+    kept = []
+    if settings["scaled"] > 1:
+        kept.append(f"One k-mer in {settings['scaled']:,} was kept, chosen by hash.")
+    if settings["min_count"] > 1:
+        kept.append(f"Those seen fewer than {settings['min_count']:,} times in all were dropped.")
+    size = f"{counted(adata.n_vars, f'distinct {word}')} in {counted(adata.n_obs, 'sample')}"
+    totals = f"{adata.obs['n_reads'].sum():,} sequences, {adata.obs['n_bases'].sum():,} bases"
+    return Section(
+        title="k-mer counts",
+        question=f"{word}s by sample",
+        findings=[f"Counted {size} ({totals}).", *kept],
+        figures=[],
+        table=adata.obs.rename_axis("id" if "sample" in adata.obs else "sample"),
+        order=None,
+        legend="A row per sample. The counts themselves are in result.h5ad, for omistat topics.",
+        warnings=warnings,
+        parameters=parameter_texts(settings),
+        methods=" ".join([f"{word.capitalize()}s were counted with omistat {__version__}.", *kept]),
+    )
