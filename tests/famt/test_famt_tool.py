@@ -71,7 +71,7 @@ def test_untestable_features_keep_their_rows_and_spare_the_others(adata, mode):
     expected = table(adata[:, 3:].copy(), mode=mode)
     adata.X[:, 0], adata.X[:, 1] = 7.1, 0.3 * (adata.obs["group"] == "treated")
     found = table(adata, mode=mode, mask_var=np.arange(300) != 2, store_adjusted=True)
-    assert found["status"][:3].tolist() == ["constant", "no residual variation", "masked"]
+    assert found["status"][:3].tolist() == ["constant", "no_residual_variation", "masked"]
     assert found[:3].select_dtypes(float).isna().all(axis=None)
     assert not found["significant"][:3].any()
     assert_frame_equal(found[3:], expected)

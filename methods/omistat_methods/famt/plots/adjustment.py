@@ -59,7 +59,7 @@ def famt_feature(
     if names.empty:
         raise InputError(_NOTHING_LEFT)
     j = np.argsort(run["pvalue"])[0] if feature is None else names.get_loc(feature)
-    if run["status"][j] != "ok":
+    if run["status"][j] != "tested":
         raise InputError(f"{names[j]!r} was not tested ({run['status'][j]}). Choose another.")
     samples = _samples(data, run, np.array([j]))
     jitter = np.random.default_rng(0).uniform(-0.09, 0.09, len(samples.x))
@@ -104,7 +104,7 @@ def famt_heatmap(
     check_number("n_features", n_features, 1, 5000, whole=True)
     run = famt_run(data, key, mod)
     any_found = run["significant"].sum() > 1
-    eligible = run["significant"] if any_found else run["status"] == "ok"
+    eligible = run["significant"] if any_found else run["status"] == "tested"
     if not eligible.any():
         raise InputError(_NOTHING_LEFT)
     top = np.sort(

@@ -83,7 +83,7 @@ def famt_pi0(
     run = tables.famt_run(data, key, mod)
     ax = axes(ax)
     if "pvalue_density" in run:
-        pvalues = run[run["pi0_from"]][run["status"] == "ok"]
+        pvalues = run[run["pi0_from"]][run["status"] == "tested"]
         ax.hist(pvalues, bins=20, range=(0, 1), density=True, color=GREY)
         ax.set(xlabel="p-value", ylabel="density", ylim=(0, 1.3 * ax.get_ylim()[1]))
         ax.plot(run["pvalue_grid"], run["pvalue_density"], color=BLUE, label="convex density")

@@ -44,7 +44,7 @@ def famt_top_loadings(
     """
     check_number("share", share, 0, 1)
     run = famt_run(data, key, mod)
-    tested = run["status"] == "ok"
+    tested = run["status"] == "tested"
     features = run.adata.var_names[tested]
     rows = []
     for factor, loadings in zip(run["factor"], run["loadings"][tested].T, strict=True):

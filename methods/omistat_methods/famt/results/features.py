@@ -45,7 +45,7 @@ def famt_df(data: Container, *, key: str | None = None, mod: str | None = None) 
     `effect_factor_adjusted`, and so on
         The test with the factors removed.
     `status`
-        `"ok"`, or why the feature has NaN: `"constant"`, `"no residual variation"`, `"masked"`.
+        `"tested"`, or why the feature has NaN: `"constant"`, `"no_residual_variation"`, `"masked"`.
     """
     return feature_table(famt_run(data, key, mod), _COLUMNS)
 

@@ -19,7 +19,7 @@ _READINGS = {
 
 
 def _findings(run: Run) -> list[str]:
-    fdr, tested = run.params["fdr"], int(np.sum(run["status"] == "ok"))
+    fdr, tested = run.params["fdr"], int(np.sum(run["status"] == "tested"))
     raw, adjusted = run["qvalue_raw"] <= fdr, run["qvalue_factor_adjusted"] <= fdr
     counts = (
         f"Significant with and without the factors: {np.sum(raw & adjusted):,}; only with them "
@@ -48,7 +48,7 @@ def _findings(run: Run) -> list[str]:
     if top := strongest(run):
         lines.append(f"Strongest: {top}.")
     lines.append(_factors(run))
-    if untested := int(np.sum(~np.isin(run["status"], ["ok", "masked"]))):
+    if untested := int(np.sum(~np.isin(run["status"], ["tested", "masked"]))):
         lines.append(f"Not tested, for lack of variation: {counted(untested, 'feature')}.")
     if run.params["mode"] == "published" and run["n_factors"]:
         lines.append("Published mode exceeds the stated false discovery rate in small studies.")

@@ -9,7 +9,7 @@ from omistat_containers.errors import InputError, warn
 from omistat_containers.selection import Mask, Selection, select
 from omistat_methods.famt.linear_model import LARGEST_VALUE, Survey
 
-_STATUSES = ("ok", "constant", "no residual variation")
+_STATUSES = ("tested", "constant", "no_residual_variation")
 
 
 def refuse_gaps(selection: Selection) -> None:
@@ -29,7 +29,7 @@ def refuse_gaps(selection: Selection) -> None:
 
 
 def feature_status(selection: Selection, found: Survey) -> pd.Categorical:
-    """Whether each feature is "ok", or why it cannot be tested. Refuses an unusable matrix."""
+    """Whether each feature is "tested", or why it cannot be tested. Refuses an unusable matrix."""
     if found.invalid.any():
         refuse_gaps(selection)
     codes = np.where(found.constant, 1, 2 * found.explained(len(selection.samples)))

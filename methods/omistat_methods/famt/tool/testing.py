@@ -160,7 +160,7 @@ def famt(
     table = Table(selection.matrix, runner)
     found = survey(table, model)
     status = feature_status(selection, found)
-    tested = np.asarray(status == "ok")
+    tested = np.asarray(status == "tested")
     controls = named_features(selection, control_genes, "control_genes", tested)
     sampled = named_features(selection, criterion_genes, "criterion_genes", tested)
     problem = table.take(tested), model, found.projection.take(tested), n_factors
