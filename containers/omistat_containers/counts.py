@@ -12,6 +12,7 @@ from omistat_containers.errors import InputError, counted, listing
 from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
 from omistat_containers.selection import Container, Selection, annotations, editable
+from omistat_containers.taxonomy import check_one_rank
 
 DEPTH_COLUMN = "omistat_depth"
 """The `obs` column in which filters keep each sample's reads from before filtering."""
@@ -23,6 +24,7 @@ _RELATIVE_TOTALS = {"proportions": 1.0, "percentages": 100.0, "TPM or CPM": 1e6}
 
 def check_counts(selection: Selection) -> Floats:
     """Require whole, non-negative counts and no empty sample. Returns the samples' totals."""
+    check_one_rank(selection.features)
     totals, whole = _totals(selection)
     units = _relative_units(selection, totals, whole)
     if units or not whole:

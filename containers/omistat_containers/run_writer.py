@@ -27,7 +27,7 @@ from scipy import sparse
 
 from omistat_containers.arrays import Array, Ints
 from omistat_containers.errors import InputError, gather_warnings, warn
-from omistat_containers.notes import NOTES_KEY
+from omistat_containers.notes import NOTES_KEY, get_note
 from omistat_containers.runs import FEATURE, OTHER_FEATURE, SAMPLE, SCHEMA, Run, is_run
 from omistat_containers.selection import Container, Selection, editable
 from omistat_containers.version import __version__
@@ -83,6 +83,8 @@ def write_run(
     """
     key = method if key is None else key
     arguments, warnings = _call.get()
+    from_reading = get_note(selection.adata, "warnings")
+    warnings = [*map(str, [] if from_reading is None else from_reading), *warnings]
     entries, values, layout = _arrange(selection, variables, key)
     record = {
         "method": method,

@@ -149,6 +149,9 @@ def obs_column(data: Container, mod: str | None, name: str) -> pd.Series:
     """A metadata column in the modality's order. A MuData's global columns are visible too."""
     adata = modality(data, mod)
     own = annotations(adata.obs)
+    as_read = str(name).replace("/", "_")  # io.read renames such columns so that they save
+    if name not in (known := {*own, *data.obs}) and as_read in known:
+        name = as_read
     if not isinstance(data, MuData):
         return _column(own, name, "obs column")
     visible = {

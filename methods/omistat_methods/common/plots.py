@@ -1,6 +1,6 @@
 """Plots that serve every method that tests features one by one."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def volcano(
             label=f"{label} ({shown.sum():,})",
         )
     ax.axvline(0, color=DARK_GREY, linewidth=0.6, zorder=0)
-    ax.set(xlabel=_effect_label(run, column), ylabel="−log10 p-value")
+    ax.set(xlabel=_effect_label(run, column), ylabel="−log₁₀ p-value")
     ax.set_ylim(bottom=0)
     _name_in_margin(ax, feature_labels(run.adata, named), effect[named], height[named])
     ax.legend(
@@ -148,8 +148,8 @@ def pvalues(
     if "pi0" in run:
         label = f"estimated null share, π₀ = {run['pi0']:.2f}"
         ax.axhline(run["pi0"] * len(values) / bins, color=RED, label=label)
-    ax.set(xlabel="p-value", ylabel="features", xlim=(0, 1))
-    ax.set_title(wrapped(run.question), fontsize="medium")
+    ax.set(xlabel="p-value", ylabel="Features", xlim=(0, 1))
+    ax.set_title(wrapped(run.question))
     ax.margins(y=0.15)
     ax.legend(frameon=False, fontsize="small", loc="upper right")
     return ax
@@ -193,10 +193,10 @@ def abundance(
             f"{_MOST_GROUPS} groups. Bin it first, for example with pandas.cut."
         )
     depth, reads = library_sizes(selection), selection.matrix.take(position).dense()[:, 0]
-    values, label = reads / depth, "relative abundance"
+    values, label = reads / depth, "Relative abundance"
     if scale == "neglog10":
         values = -np.log10((reads + 1) / (depth + selection.adata.n_vars))
-        label = "−log10 relative abundance (counts + 1)"
+        label = "−log₁₀ relative abundance (counts + 1)"
     parts = [values[groups.codes == code] for code in range(len(groups.categories))]
     places = np.arange(len(parts))
     ax = axes(ax, (max(4.6, 2 + 0.9 * len(parts)), 4.4))
@@ -240,18 +240,16 @@ def _most_significant(run: Run, count: int) -> Array:
 
 
 def _name_in_margin(ax: "Axes", names: list[str], x: Floats, y: Floats) -> None:
-    """Names in a column beside the plot, where however long they cannot overlap."""
-    spacing = min(0.075, 1 / max(len(names), 1))
+    """Number the points and list their names beside the plot, where long ones cannot overlap."""
+    small: dict[str, Any] = {"fontsize": "x-small", "verticalalignment": "center"}
+    spacing = min(0.06, 1 / max(len(names), 1))
     for row, name in enumerate(names):
-        ax.annotate(
-            literal(name, 36),
-            (x[row], y[row]),
-            (1.03, 0.97 - row * spacing),
-            textcoords="axes fraction",
-            verticalalignment="center",
-            fontsize="x-small",
-            arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (0, 0.5)},
-        )
+        side = -1 if row % 2 else 1  # neighbours in rank are neighbours in height
+        place = (x[row], y[row]), (5 * side, 0)
+        alignment = "left" if side > 0 else "right"
+        ax.annotate(str(row + 1), *place, textcoords="offset points", ha=alignment, **small)
+        entry = f"{row + 1}  {literal(name, 36)}"
+        ax.annotate(entry, (1.03, 0.97 - row * spacing), xycoords="axes fraction", **small)
 
 
 def _draw_intervals(ax: "Axes", limits: Floats, effect: Floats) -> None:

@@ -78,7 +78,7 @@ def famt_feature(
     ax.margins(y=0.15)
     ax.legend(frameon=False, ncols=2, loc="upper center")
     title = wrapped(feature_labels(run.adata, np.array([j]))[0])
-    ax.set(xlabel=samples.label, ylabel="value", title=title)
+    ax.set(xlabel=samples.label, ylabel="Value", title=title)
     return ax
 
 
@@ -122,7 +122,7 @@ def famt_heatmap(
     offset = n + max(1, n // 20)
     cells = np.hstack([observed, np.full((len(top), offset - n), np.nan), adjusted])[rows]
     image = ax.imshow(cells, cmap="RdBu_r", vmin=-3, vmax=3, aspect="auto", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label="standard deviations from the mean", shrink=0.6)
+    ax.figure.colorbar(image, ax=ax, label="Standard deviations from the mean", shrink=0.6)
     ends = np.cumsum(np.bincount(samples.x.astype(int))) if samples.levels else np.empty(0)
     middles = ends - np.diff(ends, prepend=0) / 2 - 0.5
     for end in [*ends[:-1], *(ends[:-1] + offset)]:
@@ -136,7 +136,7 @@ def famt_heatmap(
     halves.tick_params(length=0)
     halves.spines["top"].set_visible(False)
     ax.spines[:].set_visible(False)
-    ax.set_xlabel(f"samples, by {samples.label}" if samples.label else "samples")
+    ax.set_xlabel(f"Samples, by {samples.label}" if samples.label else "Samples")
     shown = f"{len(top):,} of {run['significant'].sum():,} significant features"
     ax.set_title(shown if any_found else f"The {len(top):,} features with the smallest p-values")
     return ax

@@ -48,14 +48,14 @@ def famt_criterion(
     if "criterion" in run:
         ax.plot(run["criterion"], "o-", color=GREY)
         ax.plot(q, run["criterion"][q], "o", color=BLUE, ms=9, label=f"chosen: {q}")
-        ax.set(xlabel="number of factors", ylabel="variance inflation criterion")
+        ax.set(xlabel="Number of factors", ylabel="Variance inflation criterion")
     else:
         values = run["eigenvalues"][: max(20, 2 * q)]
         ranks = np.arange(1, len(values) + 1)
         ax.plot(ranks, values, "o-", color=GREY)
         ax.plot(ranks[:q], values[:q], "o", color=BLUE, label=f"factors: {q}")
         ax.axhline(run["eigenvalue_threshold"], color=RED, ls="--", label="limit of noise")
-        ax.set(xlabel="component", ylabel="eigenvalue of the residual correlations")
+        ax.set(xlabel="Component", ylabel="Eigenvalue of the residual correlations")
     ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False)
     return ax

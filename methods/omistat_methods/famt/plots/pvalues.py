@@ -34,7 +34,7 @@ def famt_comparison(
         ax.plot(x[shown], y[shown], ".", ms=4, color=colour, label=label, rasterized=True)
     ax.axline((0, 0), slope=1, color=DARK_GREY, lw=0.8)
     ax.legend(title=f"Significant at FDR {run.params['fdr']:g}", loc="upper left", markerscale=2)
-    ax.set(xlabel="raw −log₁₀ p", ylabel="factor-adjusted −log₁₀ p")
+    ax.set(xlabel="Raw −log₁₀ p", ylabel="Factor-adjusted −log₁₀ p")
     ax.set_title(wrapped(run.question, 52))
     return ax
 
@@ -66,9 +66,10 @@ def famt_rejections(
     for column, label, colour in curves:
         ax.step(levels, counts[column], where="post", color=colour, label=label)
     ax.axvline(run.params["fdr"], color=DARK_GREY, lw=0.8, ls=":")
+    ax.set_ylim(bottom=-0.02 * (top := max(ax.get_ylim()[1], 1)), top=top)
     ax.locator_params(axis="y", integer=True)
     ax.legend(frameon=False)
-    ax.set(xlabel="q-value cut-off", ylabel="significant features", title=wrapped(run.question))
+    ax.set(xlabel="q-value cut-off", ylabel="Significant features", title=wrapped(run.question))
     return ax
 
 
@@ -85,12 +86,12 @@ def famt_pi0(
     if "pvalue_density" in run:
         pvalues = run[run["pi0_from"]][run["status"] == "tested"]
         ax.hist(pvalues, bins=20, range=(0, 1), density=True, color=GREY)
-        ax.set(xlabel="p-value", ylabel="density", ylim=(0, 1.3 * ax.get_ylim()[1]))
+        ax.set(xlabel="p-value", ylabel="Density", ylim=(0, 1.3 * ax.get_ylim()[1]))
         ax.plot(run["pvalue_grid"], run["pvalue_density"], color=BLUE, label="convex density")
     else:
         ax.plot(run["cutoff"], run["pi0_at_cutoff"], "o", color=DARK_GREY)
         ax.plot(run["cutoff"], run["pi0_spline"], color=BLUE, label="smoothing spline")
-        ax.set(xlabel="cut-off λ", ylabel="π₀(λ)")
+        ax.set(xlabel="Cut-off λ", ylabel="π₀(λ)")
     ax.axhline(run["pi0"], color=RED, ls="--", label=f"π₀ = {run['pi0']:.3f}")
     ax.legend(frameon=False)
     ax.set_title(wrapped(run.question))

@@ -64,7 +64,7 @@ def outcome_variables(
         warn("The estimated share of null features is 0, so every q-value is 0. Pass pi0=1.")
     chosen, interval = reported.test, (reported.lower, reported.upper)
     variables = effect_variables(
-        "effect", chosen.effect, axis_label="effect", contrasts=contrasts, interval=interval
+        "effect", chosen.effect, axis_label="Effect", contrasts=contrasts, interval=interval
     )
     variables["statistic"] = FEATURE, chosen.statistic
     for suffix, test in {"": chosen, "_raw": fit.raw, "_factor_adjusted": fit.adjusted}.items():
