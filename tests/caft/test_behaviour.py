@@ -158,6 +158,14 @@ def test_intervals_end_where_the_test_rejects(adata):
             assert (table(adata, adjust="age", null=null)["pvalue"][taxon] < 0.05) == rejects
 
 
+def test_absence_from_a_group_leaves_the_interval_open(adata):
+    small = adata[:24].copy()
+    small.X[:, 0] = np.where(small.obs["body-site"] == "gut", 0, 30 + np.arange(24))
+    result = table(small, contrast=("body-site", "gut", "CD/UC"), intervals=True).iloc[0]
+    assert result["status"] == "absent_in_group"
+    assert -np.inf == result["lower"] < result["upper"] < 0
+
+
 def test_the_bootstrap_respects_a_given_null(adata):
     near, far = (table(adata, null=b, n_boot=39)["pvalue_boot"] for b in (0, 2))
     assert near.median() > 0.2

@@ -16,8 +16,10 @@ _FIRST_STEP, _DOUBLINGS, _BISECTIONS = 0.1, 8, 10
 def confidence_limits(test: ScoreTest, atoms: Atoms, coef: Floats) -> Floats:
     """Taxa × contrasts × 2 limits of Γβ, each row of Γ by itself. Infinite if never rejected."""
     limits = np.empty((len(coef), len(test.split.gamma), 2))
+    # Far from zero the ridge alone would reject, giving a limit that the data do not.
+    model = replace(test.model, regularize=False)
     for row, gamma in enumerate(test.split.gamma):
-        single = replace(test, split=Split.build(test.model, gamma[None] * test.model.scale))
+        single = replace(test, model=model, split=Split.build(model, gamma[None] * model.scale))
         step = _FIRST_STEP
         if not two_valued(test.model.x[:, gamma != 0]).all():
             step /= 2 * np.std(test.model.x @ single.split.tested, ddof=1)
