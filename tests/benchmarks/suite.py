@@ -43,9 +43,11 @@ class Timer:
             result.figure.canvas.draw()
         seconds = time.process_time() - start
         self.cells[f"{name} {case}".strip()][self.size] = (
-            f"{seconds:.3g} ({peak_mib() - before:.0f})"
+            f"{seconds:.3g} ({abs(peak_mib() - before):.0f})"
         )
         self.timed.add(name)
+        if seconds > 2:
+            print(f"{name} {case}, {self.size}: {seconds:.0f} s", file=sys.stderr, flush=True)
         plt.close("all")
         return result
 
@@ -103,6 +105,7 @@ def add_covariates(adata):
 def tables(timed, n=200, m=2000):
     adata = om.sim.microbiome(n, m, depth=20 * m)
     adata.var["genus"] = [f"genus{number // 10}" for number in range(m)]
+    adata = adata[:, adata.X.any(axis=0)].copy()
     adata.obs["reads"] = adata.X.sum(axis=1)
     adata.to_df().T.to_csv(counts := timed.folder / "counts.csv")
     adata.obs.to_csv(metadata := timed.folder / "metadata.csv")

@@ -2,9 +2,9 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from support import STORAGES, stored_as
 
 import omistat as om
+from support import STORAGES, stored_as
 
 DEPTH = "omistat_depth"
 

@@ -8,6 +8,7 @@ from mudata import MuData
 
 from omistat_containers.arrays import Array, Floats
 from omistat_containers.errors import InputError, check_number, check_size
+from omistat_containers.readers.stored import quiet_mudata
 from omistat_methods.ascend.graph import closure
 from omistat_methods.ascend.results.scoring import TRUE_ADJACENCY, TRUE_ANCESTRAL
 from omistat_methods.common.docstrings import shared_parameters
@@ -120,7 +121,8 @@ def two_tier(
     foreground.varp[TRUE_ADJACENCY], foreground.varp[TRUE_ANCESTRAL] = adjacency, closure(adjacency)
     foreground.varm["true_background"] = cross.tocsr()[:, shown]
     background = _table(z[shown] if n_hidden else z, "z", shown)
-    mdata = MuData({"background": background, "foreground": foreground})
+    with quiet_mudata():
+        mdata = MuData({"background": background, "foreground": foreground})
     switches = {"scale_background": scale_background, "genotypes": genotypes}
     mdata.uns["two_tier"] = shares | switches | {"effect": effect, "n_hidden": n_hidden}
     return mdata

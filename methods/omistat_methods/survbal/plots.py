@@ -1,14 +1,14 @@
 """Pictures of a SurvBal run. Each says whether the balance is significant."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 import scipy
 
 from omistat_containers.errors import InputError, check_number
-from omistat_containers.outcome import CENSORED
+from omistat_containers.outcome import CENSORED, Outcome
 from omistat_containers.runs import FEATURE, Run
 from omistat_containers.selection import Container
 from omistat_containers.taxonomy import feature_labels
@@ -123,12 +123,14 @@ def survbal_km(
         )
     group = np.floor(n_groups * (ranked.rank() - 0.5) / ranked.transform("count")).to_numpy()
     ax, outcome, competes = axes(ax), stored_outcome(run), run["n_competing"] > 0
+    ending, drawn = "er" if n_groups == 2 else "est", []
     for k, colour in enumerate(_ramp(n_groups)):
         if not len(members := outcome.take(group == k)):
             continue
+        drawn.append((members, colour))
         time, event_free, incidence = observed_curve(members)
         values = incidence if competes else event_free
-        name = {0: "Lowest risk", n_groups - 1: "Highest risk"}.get(k, f"Risk group {k + 1}")
+        name = {0: f"Low{ending} risk", n_groups - 1: f"High{ending} risk"}.get(k, f"Group {k + 1}")
         label = f"{name}: {members.event.sum():,} events in {len(members):,}"
         start = float(not competes)
         ax.step([0, *time], [start, *values], where="post", color=colour, label=label)
@@ -137,6 +139,7 @@ def survbal_km(
     _label_curves(ax, run, f"Observed {_quantity(competes)}")
     # The curves are flat after the last event, and a long flat tail would hide them.
     ax.set_xlim(right=min(ax.get_xlim()[1], 1.25 * outcome.time[outcome.event].max(initial=0)) or 1)
+    _list_at_risk(ax, drawn)
     _title(ax, run, f"Groups by held-out score: C-index {run['cindex']:.2f}")
     return ax
 
@@ -174,7 +177,9 @@ def survbal_taxa(
     ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
     ax.axvline(0, color=DARK_GREY, linewidth=0.8)
     ax.xaxis.set_major_formatter(lambda x, _: f"{abs(x):.2g}")
-    ax.set_xlabel("Share of half-samples that select it" if has_frequencies else "Weight")
+    ax.set_xlabel(
+        "Share of half-samples that select it" if has_frequencies else "Weight in the balance"
+    )
     if has_frequencies:
         ax.set_xlim(-1, 1)
     if len(shown):
@@ -231,6 +236,18 @@ def survbal_null(
 def _ramp(count: int) -> list[str]:
     """Colours from the lowest risk to the highest."""
     return [BLUE, *np.resize(PALETTE[2:], max(count - 2, 0)), RED][:count]
+
+
+def _list_at_risk(ax: "Axes", groups: list[tuple[Outcome, str]]) -> None:
+    """Under the time axis, a row of numbers at risk for each group, in its colour."""
+    style: dict[str, Any] = {"textcoords": "offset points", "fontsize": "small"}
+    ax.annotate("Number at risk", (0, 0), (-8, -42), xycoords="axes fraction", **style)
+    for row, (members, colour) in enumerate(groups):
+        for tick in ax.get_xticks():
+            count = np.count_nonzero((members.entry <= tick) & (members.time >= tick))
+            if tick <= ax.get_xlim()[1]:
+                place, frame = ((tick, 0), (0, -54 - 12 * row)), ("data", "axes fraction")
+                ax.annotate(f"{count:,}", *place, xycoords=frame, ha="center", c=colour, **style)
 
 
 def _quantity(is_incidence: bool) -> str:

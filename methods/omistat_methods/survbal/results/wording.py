@@ -17,6 +17,13 @@ _MIRKATS = (
     "Plantinga A, et al. MiRKAT-S: a community-level test of association between the microbiota "
     "and survival times. Microbiome 2017;5:17."
 )
+_DISTANCE_TITLES = {
+    "bray_curtis": "Bray-Curtis",
+    "jaccard": "Jaccard",
+    "aitchison": "Aitchison",
+    "weighted_unifrac": "weighted UniFrac",
+    "unweighted_unifrac": "unweighted UniFrac",
+}
 
 
 def verdict(run: Run) -> str:
@@ -135,9 +142,10 @@ def _risk_sets(run: Run) -> str:
 def _community_sentence(run: Run) -> str:
     count = run["community_permutations"]
     combined = f"the smallest p-value over {count:,} permutations" if count else "the Cauchy test"
+    distances = " and ".join(_DISTANCE_TITLES.get(name, name) for name in run["kernel"])
     return (
-        f"The whole community was tested with MiRKAT-S on the distances "
-        f"{', '.join(run['kernel'])}, combined by {combined}."
+        f"The whole community was tested with MiRKAT-S on {distances} distances, "
+        f"combined by {combined}."
     )
 
 

@@ -34,7 +34,7 @@ def score_balance(
     *,
     time: str | None = None,
     event: str | None = None,
-    fitted_key: str | None = None,
+    key: str | None = None,
     fitted_mod: str | None = None,
     mod: str | None = None,
     layer: str | None = None,
@@ -54,7 +54,7 @@ def score_balance(
         The object on which `om.tl.survbal` was run.
     time, event
         The new samples' outcome, coded as in the training data, to validate the balance on.
-    fitted_key, fitted_mod
+    key, fitted_mod
         The run's key and modality in `fitted`, if there are several.
 
     Returns
@@ -74,7 +74,7 @@ def score_balance(
     """
     if (time is None) != (event is None):
         raise InputError("Give both time= and event= to validate the balance, or neither.")
-    run = read_run(fitted, fitted_key, mod=fitted_mod, methods=["survbal"])
+    run = read_run(fitted, key, mod=fitted_mod, methods=["survbal"])
     if not run["size"]:
         raise InputError(f"The run {run.key!r} selected no taxa, so there is no balance to score.")
     model = StoredModel(run)
