@@ -53,7 +53,7 @@ def test_hashes_equal_the_reference():
         assert (codes[0], words.word_hashes(codes)[0]) == (case["code"], int(case["hash"]))
 
 
-@pytest.mark.parametrize("k", [8, 21])
+@pytest.mark.parametrize("k", [6, 8, 21])
 def test_subsampling_and_min_count_filter_the_full_table(reads, k):
     full = om.io.count_kmers(reads, k=k)
     kept = words.kept_by_hash(words.encode_words(full.var_names), 7) & (full.X.sum(0).A1 >= 3)

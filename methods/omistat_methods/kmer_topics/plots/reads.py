@@ -108,7 +108,7 @@ def kmer_frequencies(
     title += f"\nagainst {against}" if against else ""
     ax.set(xlabel="Expected frequency", ylabel="Observed frequency", title=wrapped(title, 44))
     ax.locator_params(nbins=4)
-    ax.legend(frameon=False, loc="upper left")
+    ax.legend(loc="upper left", framealpha=0.9, edgecolor="none")
     return ax
 
 
