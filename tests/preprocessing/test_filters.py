@@ -46,6 +46,13 @@ def test_features_go_and_the_first_depths_stay(adata, limits, kept):
     assert adata.obs[DEPTH].tolist() == [11, 0, 100, 2]
 
 
+def test_depths_come_from_the_counts_after_a_transform(adata):
+    adata.om.filter_samples()
+    del adata.obs[DEPTH]
+    adata.om.log_cpm().om.filter_features(mask_var=["a"])
+    assert adata.obs[DEPTH].tolist() == [11, 100, 2]
+
+
 def test_a_view_leaves_its_parent_alone(adata):
     view = adata[:3]
     with pytest.warns(ad.ImplicitModificationWarning):

@@ -5,6 +5,7 @@ import gzip
 import io
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -26,10 +27,10 @@ def quoted(text):
 
 
 def workbook(text):
-    out = io.BytesIO()
-    pd.DataFrame([["Title"], [], *csv.reader(text.splitlines())]).to_excel(
-        out, header=False, index=False
-    )
+    out, book = io.BytesIO(), openpyxl.Workbook()
+    for row in [["Title"], [], *csv.reader(text.splitlines())]:
+        book.active.append(row)
+    book.save(out)
     return out.getvalue()
 
 
@@ -45,6 +46,8 @@ SAVED_AS = {
     "title": lambda t: "Study of the gut, 2024\n\n" + t,
     "padded title": lambda t: "Study,,\n,,\n" + t,
     "comments": lambda t: "# made by hand\n#" + t + "# the end\n",
+    "fenced": lambda t: f"```\n{t}```\n",
+    "footnote": lambda t: t + "\nSource: our lab,,,,\n",
     "blank rows": lambda t: t.replace("\n", "\n\n,,\n"),
     "spaces": lambda t: t.replace(",", " , ").replace("\n", "\xa0\n"),
     "closing separators": lambda t: t.replace("\n", ",\n"),
@@ -92,6 +95,7 @@ def test_every_way_of_saving_gives_the_clean_result(form, write):
         ("id,a,b\nk__A;p__B,3,4\nk__A;p__B;c__C,1,2\n", "nested ranks"),
         (">read\nACGT\n", "count_kmers"),
         ("a,b,c\n1,0,2\n1,2,0\n", "no ids"),
+        ("a,b,c\n1.5,0,2\n-1.5,2,0\n", "no ids"),
         ("id,a,b\n", "no rows"),
         ("", "empty"),
     ],
@@ -128,6 +132,12 @@ def test_a_taxonomy_without_a_header(write):
     taxonomy = write("OTU2\tk__B; p__F\t0.9\nOTU1\tk__B; p__A\t1.0\nOTU3\tUnassigned\t1.0\n", "t")
     phyla = om.io.read(write(COUNTS), taxonomy=taxonomy).var["phylum"]
     assert phyla.dropna().to_dict() == {"OTU1": "A", "OTU2": "F"}
+
+
+def test_the_header_among_rows_of_text(write):
+    titled = read_metadata(write("Study 5,by me\n\npatient,group,site\np1,a,x\np2,b,y\n"))
+    assert titled["site"].to_dict() == {"p1": "x", "p2": "y"}
+    assert list(read_metadata(write("tube,n\nblank,a\nsample,b\nmock,c\n"))["n"]) == list("abc")
 
 
 def test_metadata_types(write, tmp_path):

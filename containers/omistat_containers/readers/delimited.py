@@ -43,6 +43,7 @@ ANNOTATIONS = frozenset(
 
 _EXACT_BYTES = 2**22
 """Up to this size decimals are parsed to the last bit, which takes three times as long."""
+_EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # since, the default
 _CHUNK_CELLS = 2**23
 _HTSEQ_TALLIES = (
     "__no_feature",
@@ -120,12 +121,7 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
     values = values if named.all() else values[:, named]
     if np.isnan(values[:, -1]).any() and _has_short_line(source, layout, numeric[named][-1]):
         _check_lengths(source, layout, numeric[named][-1] + 1)
-    if not text[key].is_unique and all(map(is_number, first[key])):
-        raise InputError(
-            f"The first column, {header[key]!r}, holds duplicate numbers "
-            f"({listing(text[key][text[key].duplicated()].unique())}), so the rows seem to have "
-            "no ids. Add a first column of distinct ids."
-        )
+    _check_ids(pd.Index(text[key]), header[key], [header[i] for i in numeric])
     described = [i for i in words if i >= start and i != key and header[i]]
     if unknown := [header[i] for i in described if plain_name(header[i]) not in ANNOTATIONS]:
         warn(
@@ -136,7 +132,7 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
     rows = typed_columns(rows.set_axis(pd.Index(text[key], dtype=object)), mark, layout.separator)
     columns = pd.Index([header[i] for i in numeric[named]], dtype=object)
     check_unique(columns, "column")
-    return _without_totals(Grid(values, rows, columns, header[key]))
+    return _without_totals(_without_footnotes(Grid(values, rows, columns, header[key])))
 
 
 def _with_header(source: Source, layout: Layout) -> Layout:
@@ -148,8 +144,8 @@ def _with_header(source: Source, layout: Layout) -> Layout:
         header = ["feature", *sample_names([source.name])]
         first = (layout.header_line, layout.header)
         return Layout(layout.separator, header, first[0] - 1, [first, *layout.first_rows])
-    shapes = {re.sub(r"\d+", "0", cells[0]) for _, cells in layout.first_rows}
-    if re.sub(r"\d+", "0", corner) in shapes or "0" in names:
+    shapes = {_pattern(cells[0]) for _, cells in layout.first_rows}
+    if _pattern(corner) in shapes or "0" in names:
         raise InputError(
             f"Line {layout.header_line} (starting {corner[:40]!r}) looks like data, so the table "
             'has no header. Add a row of names, with "id" above the first column.'
@@ -214,9 +210,9 @@ def _parse(
             keep_default_na=False,
             decimal=mark or ".",
             skipinitialspace=True,
-            float_precision="round_trip" if source.plain.stat().st_size < _EXACT_BYTES else None,
             low_memory=False,
             chunksize=max(2, _CHUNK_CELLS // len(header)),
+            **(_EXACT if source.plain.stat().st_size < _EXACT_BYTES else {}),
         )
         try:
             for chunk in chunks:
@@ -248,7 +244,7 @@ def _numbers(
         faults = (np.isnan(numbers) & ~pd.Index(cells).isin(GAPS)).reshape(raw.shape)
     kept = np.ones(len(chunk), bool)
     for row, name in enumerate(ids):
-        if not name or name.startswith("#"):
+        if not name or is_comment([name]):
             kept[row] = not np.isnan(values[row]).all()
     for row, column in np.argwhere(faults & kept[:, None])[:1]:
         raise InputError(
@@ -257,6 +253,23 @@ def _numbers(
             f"{f' with the decimal mark {mark!r}' if mark else ''}. Correct or empty it."
         )
     return kept, values if kept.all() else values[kept]
+
+
+def _check_ids(ids: pd.Index, corner: str, names: list[str]) -> None:
+    if "" in ids:
+        raise InputError(f"Row {ids.tolist().index('') + 1:,} has no id. Name it, or delete it.")
+    if corner and not is_id_heading(corner) and all(map(is_number, ids[:200])):
+        is_like_the_rest = _pattern(corner) in map(_pattern, names)
+        if is_like_the_rest or not ids.is_unique or ids.str.startswith("-").any():
+            raise InputError(
+                f"The first column, {corner!r}, looks like data ({listing(ids, 3)}), so the rows "
+                'have no ids. Add a first column of distinct ids, headed "id".'
+            )
+    check_unique(ids, "row")
+
+
+def _pattern(name: str) -> str:
+    return re.sub(r"\d+", "0", name)
 
 
 def _has_short_line(source: Source, layout: Layout, n_separators: int) -> bool:
@@ -271,6 +284,17 @@ def _check_lengths(source: Source, layout: Layout, at_least: int) -> None:
     for row in body_rows(source, layout):
         if (len(row[1]) < at_least or any(row[1][width:])) and not _is_remark(row[1]):
             raise uneven_row(row, width)
+
+
+def _without_footnotes(grid: Grid) -> Grid:
+    """Leave out last rows that hold a phrase and no values."""
+    ids, end = grid.rows.index, len(grid.rows)
+    while end > 1 and " " in ids[end - 1] and np.isnan(grid.values[end - 1]).all():
+        end -= 1
+    if end == len(ids):
+        return grid
+    warn(f"Left out the last rows, which have no values: {listing(ids[end:])}.")
+    return grid.take_rows(np.arange(end))
 
 
 def _without_totals(grid: Grid) -> Grid:

@@ -50,6 +50,7 @@ def find_layout(source: Source) -> Layout:
     rows = list(split(sample, separator))
     if len(rows) < 2:
         raise InputError("The file has no rows of data below a header. Export it again.")
+    rows = _without_title(rows)
     position = _header_position([cells for _, cells in rows])
     (header_line, header), body = rows[position], rows[position + 1 :]
     data = [cells for _, cells in body if not is_comment(cells)] or [header]
@@ -70,7 +71,7 @@ def split(text: Iterable[str], separator: str) -> Iterator[Row]:
         if reader.line_num > line + 1 and any(_swallowed(c, separator) for c in cells):
             raise InputError(f"A quote opened on line {line + 1} is not closed. Remove it.")
         line = reader.line_num
-        if any(cells := [tidy(cell) for cell in cells]) and not cells[0].startswith("```"):
+        if any(cells := [tidy(cell) for cell in cells]):
             yield line, cells
 
 
@@ -81,8 +82,8 @@ def body_rows(source: Source, layout: Layout) -> Iterator[Row]:
 
 
 def is_comment(cells: list[str]) -> bool:
-    """Whether a row starts with `#`."""
-    return cells[0].startswith("#")
+    """Whether a row starts with `#`, or is the fence around a pasted table."""
+    return cells[0].startswith(("#", "```"))
 
 
 def is_id_heading(name: object) -> bool:
@@ -116,6 +117,17 @@ def _separator(sample: list[str]) -> str:
     return best if 2 * evenness(best)[0] >= max(1, evenness(" ")[0]) else " "
 
 
+def _without_title(rows: list[Row]) -> list[Row]:
+    """Drop first rows that a blank line sets off from a wider or better named header."""
+    for position in range(1, min(4, len(rows) - 1)):
+        (above, title), (line, cells), (below, _) = rows[position - 1 : position + 2]
+        is_set_off = line - above > below - line and not any(map(is_number, cells))
+        is_better = is_id_heading(cells[0]) or _filled_width(cells) > _filled_width(title)
+        if is_set_off and is_better and not any(is_id_heading(r[1][0]) for r in rows[:position]):
+            return rows[position:]
+    return rows
+
+
 def _header_position(rows: list[list[str]]) -> int:
     data = [cells for cells in rows if not is_comment(cells)] or rows
     width = _commonest(_filled_width(cells) for cells in data[len(data) // 2 :])
@@ -129,8 +141,8 @@ def _header_position(rows: list[list[str]]) -> int:
         cells, following = rows[position], rows[position + 1]
         if is_id_heading(next(filter(None, cells))) and _filled_width(cells) >= width:
             return position
-        if not is_comment(cells) and sum(map(is_number, cells[1:])) * 2 >= width > 2:
-            break  # the data have begun
+        if not is_comment(cells) and sum(map(bool, cells)) >= width:
+            break  # a full row is the header, or data
         is_last_comment = is_comment(cells) and not is_comment(following) and all(cells)
         if is_last_comment and len(cells) == len(following) and any(map(is_number, following[1:])):
             return position

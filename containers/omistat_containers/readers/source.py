@@ -1,6 +1,7 @@
 """A file to read, whatever its name or compression, within the limits on size."""
 
 import bz2
+import codecs
 import gzip
 import io
 import json
@@ -16,7 +17,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Literal, TypeAlias
 
-from omistat_containers.errors import InputError
+from omistat_containers.errors import InputError, unknown
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Decimal: TypeAlias = Literal[".", ","]
@@ -75,7 +76,10 @@ class Source:
     def codec(self) -> str:
         """UTF-8, unless the user or a byte-order mark says otherwise."""
         marked = json.detect_encoding(self.head)
-        return self.encoding or marked if marked == "utf-8" else marked
+        try:
+            return codecs.lookup((self.encoding or marked) if marked == "utf-8" else marked).name
+        except LookupError as error:
+            raise unknown("encoding", self.encoding, ["utf-8", "cp1252", "mac_roman"]) from error
 
     @cached_property
     def opening(self) -> str:

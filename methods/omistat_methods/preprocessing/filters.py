@@ -10,7 +10,7 @@ from scipy import sparse
 
 from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.collapsing import collapse
-from omistat_containers.counts import DEPTH_COLUMN, depths_from, relative_total
+from omistat_containers.counts import COUNTS_LAYER, DEPTH_COLUMN, depths_from, relative_total
 from omistat_containers.errors import InputError, check_number
 from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
@@ -254,6 +254,10 @@ def _keep(
     if not keep.any():
         raise InputError(f"No {what} passes the filter. Lower the limits.")
     _refuse_backed(selection, copy)
+    if depths is None and COUNTS_LAYER in selection.adata.layers:  # X has been transformed
+        counts = select(selection.container, mod=selection.mod, layer=COUNTS_LAYER)
+        totals, _, is_counts = _sample_sums(counts)
+        depths = totals if is_counts else None
     data, adata = editable(selection.container, selection.mod, copy=copy)
     set_notes(adata)  # detaches a view from its parent
     if depths is not None and DEPTH_COLUMN not in adata.obs:
