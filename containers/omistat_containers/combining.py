@@ -59,7 +59,7 @@ def _unrelated(first: str, other: str, tables: Mapping[str, AnnData]) -> InputEr
     remedy = "Give the samples the same ids in both."
     for right, wrong in ((first, other), (other, first)):
         if n_matches(tables[right].obs_names, tables[wrong].var_names):
-            remedy = f"{wrong!r} looks transposed, as its features match: transpose it with .T."
+            remedy = f"{wrong!r} looks transposed, as its features match: transpose it."
             break
     return InputError(
         f"{first!r} and {other!r} share no sample ids: {listing(tables[first].obs_names, 3)} "

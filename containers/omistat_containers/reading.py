@@ -127,8 +127,10 @@ def read(
             data = add_metadata(data, obs, missing)
         if var is not None:
             add_taxonomy(data, var)
-        data = _at_one_rank(data, name, rank)
-        if tree is not None:
+        data, whole = _at_one_rank(data, name, rank), data
+        if data is not whole and (tree is not None or "tree" in whole.uns):
+            warn(f"Left out the tree: rank={rank!r} merges the features that are its tips.")
+        elif tree is not None:
             data.uns["tree"] = read_tree(tree, data.var_names)
     if messages:
         set_notes(data, warnings=messages)
@@ -170,10 +172,17 @@ def combine(
     modalities = {
         name: table if isinstance(table, AnnData) else read(table) for name, table in tables.items()
     }
+    first = next(iter(modalities.values()))
+    axes = [first.obs_names, first.var_names]
+    obs = None if metadata is None else read_metadata(metadata, ids=axes)
+    ids = first.obs_names if obs is None else obs.index
+    for name, table in modalities.items():
+        is_file = isinstance(tables[name], str | os.PathLike) and isinstance(table, AnnData)
+        if is_file and matching_axis(table.obs_names, table.var_names, ids) == "columns":
+            warn(f"Transposed {name!r}, since the samples' ids match its features.")
+            modalities[name] = table.T
     mdata = aligned(modalities, missing)
-    if metadata is None:
-        return mdata
-    return add_global_metadata(mdata, read_metadata(metadata, ids=[mdata.obs_names]), missing)
+    return mdata if obs is None else add_global_metadata(mdata, obs, missing)
 
 
 def _load(path: Any, request: _Request) -> tuple[str, Container | Grid]:

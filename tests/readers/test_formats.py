@@ -187,6 +187,17 @@ def test_combine_aligns_and_saves(suffix, tmp_path):
     assert again.obs["diet"].dropna().to_dict() == {"b": "x"}
 
 
+def test_combine_turns_a_transposed_file(tmp_path):
+    COUNTS.to_csv(tmp_path / "two.csv")
+    mdata = om.io.combine({"one": COUNTS, "two": tmp_path / "two.csv"})
+    np.testing.assert_array_equal(mdata["two"].X, COUNTS)
+
+
+def test_a_rank_leaves_the_tree_out():
+    with pytest.warns(UserWarning, match="Left out the tree"):
+        assert "tree" not in om.io.read(R / "phyloseq.rds", rank="genus").uns
+
+
 def test_the_users_object_is_left_alone():
     adata = ad.AnnData(COUNTS)
     om.io.read(adata, metadata=pd.DataFrame({"age": [1, 2]}, ["b", "007"])).X[0, 0] = 9
