@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+from functools import partial
 
 import pytest
 import xarray as xr
@@ -51,6 +52,24 @@ def test_threads_and_cluster_agree(analysis, client):
     expected = analysis(n_jobs=1)
     xr.testing.assert_identical(analysis(n_jobs=2), expected)
     xr.testing.assert_identical(analysis(executor=client), expected)
+
+
+@pytest.fixture(scope="module")
+def sequenced(tmp_path_factory):
+    genomes = om.sim.genomes(3, 3000)
+    folder = tmp_path_factory.mktemp("reads")
+    return om.sim.reads(om.sim.community(genomes, 12), 300, folder=folder), genomes
+
+
+def test_files_are_counted_alike(sequenced, client):
+    files, genomes = sequenced
+    for read in (
+        partial(om.io.count_kmers, max_words=5000),
+        partial(om.io.quantify_genomes, genomes=genomes),
+    ):
+        expected = read(files, n_jobs=1).to_df()
+        assert read(files, n_jobs=2).to_df().equals(expected)
+        assert read(files, executor=client).to_df().equals(expected)
 
 
 class KillsAWorker(logging.Handler):

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from omistat_containers.arrays import Array, Bools, Floats
-from omistat_containers.errors import InputError, counted, listing
+from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
 from omistat_containers.selection import Container, Selection, annotations, editable
@@ -36,6 +36,14 @@ def check_counts(selection: Selection) -> Floats:
             "Leave empty samples out with om.pp.filter_samples or mask_obs=."
         )
     return totals
+
+
+def warn_of_raw_counts(method: str) -> None:
+    """Tell a user who gave counts to a method for roughly normal values."""
+    warn(
+        f"The values look like raw counts, but {method} assumes roughly normal values. Transform "
+        "them first, with om.pp.log_cpm (RNA-seq) or om.pp.clr (compositions)."
+    )
 
 
 def relative_total(selection: Selection) -> float | None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from omistat_containers.arrays import Array, Floats, Ints
+from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.errors import check_size
 
 BLOCK_CELLS = 2**21
@@ -98,6 +98,15 @@ class Matrix:
     @cached_property
     def _by_column(self) -> Any:
         return self.source.tocsc()
+
+
+def look_like_counts(values: Floats) -> Bools:
+    """Which columns hold only whole numbers that are not negative, and maybe gaps."""
+    with np.errstate(invalid="ignore"):
+        plausible = ~(values[0] % 1 > 0)  # spares most tables the full pass
+        part = values[:, plausible]
+        plausible[plausible] = ~((part < 0) | (np.abs(part - np.rint(part)) > 0)).any(axis=0)
+    return plausible
 
 
 def _as_slice(positions: Ints) -> slice | Ints:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from omistat_containers.arrays import Array, Bools, Floats
+from omistat_containers.matrix import look_like_counts
 from omistat_methods.famt.blocks import Table
 
 LARGEST_VALUE = 1e100
@@ -142,8 +143,6 @@ def _survey_block(values: Floats, model: LinearModel) -> tuple[Array, ...]:
     low, high = values.min(axis=0), values.max(axis=0)
     invalid = ~((low > -LARGEST_VALUE) & (high < LARGEST_VALUE))
     values[:, invalid] = 0
-    counts = (low >= 0) & (high == np.rint(high))
-    if counts.any():
-        counts &= (values == np.rint(values)).all(axis=0)
+    counts = look_like_counts(values)
     mean = values.mean(axis=0)
     return model.subtract_fit(values), squares(values), mean, invalid, low == high, counts

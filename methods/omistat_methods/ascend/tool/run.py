@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omistat_containers.arrays import Ints
+from omistat_containers.counts import warn_of_raw_counts
 from omistat_containers.design import Reference, build_design, design_columns
 from omistat_containers.errors import (
     InputError,
@@ -17,6 +18,7 @@ from omistat_containers.errors import (
     listing,
     warn,
 )
+from omistat_containers.matrix import look_like_counts
 from omistat_containers.run_writer import write_run
 from omistat_containers.selection import Columns, Container, Mask, Missing, Selection, as_columns
 from omistat_methods.ascend import discovery
@@ -190,6 +192,8 @@ def ascend(
             f"{counted(transform.n_covariates, 'coefficient')}, and there are {len(obs)} in all."
         )
 
+    if correlation == "pearson" and look_like_counts(effects.matrix.dense()).all():
+        warn_of_raw_counts("ASCEND")
     centred = centre(effects.matrix, transform)
     searched, stand_ins = _distinct(centred, effects.features, options)
     centred = centred.take(searched)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from omistat_containers.arrays import Bools
-from omistat_containers.counts import refuse_cells
-from omistat_containers.errors import InputError, warn
+from omistat_containers.counts import refuse_cells, warn_of_raw_counts
+from omistat_containers.errors import InputError
 from omistat_containers.selection import Mask, Selection, select
 from omistat_methods.famt.linear_model import LARGEST_VALUE, Survey
 
@@ -39,10 +39,7 @@ def feature_status(selection: Selection, found: Survey) -> pd.Categorical:
             "Check the table, layer= and the masks."
         )
     if found.counts.all():
-        warn(
-            "The values look like raw counts, but FAMT assumes roughly normal values. Transform "
-            "them first, with om.pp.log_cpm (RNA-seq) or om.pp.clr (compositions)."
-        )
+        warn_of_raw_counts("FAMT")
     return pd.Categorical.from_codes(codes, pd.Index(_STATUSES, dtype=object))
 
 

@@ -8,7 +8,7 @@ import scipy
 
 from omistat_containers.arrays import Floats
 from omistat_containers.errors import InputError, check_number, check_size, counted, listing, warn
-from omistat_containers.runs import FEATURE, SAMPLE, Run, read_run
+from omistat_containers.runs import FEATURE, SAMPLE, Run, read_run, stored_runs
 from omistat_containers.selection import Container
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.survbal.results.stored_model import StoredModel
@@ -203,7 +203,8 @@ def mirkats_df(data: Container, *, key: str | None = None, mod: str | None = Non
     `pvalue` is `pvalue_permutation` below 100 samples and `pvalue_analytic` from there on.
     `statistic` is Q.
     """
-    run = read_run(data, key, mod=mod, methods=["mirkats", "survbal"])
+    own = key is None and any(run.method == "mirkats" for run in stored_runs(data, mod))
+    run = read_run(data, key, mod=mod, methods=["mirkats"] if own else ["mirkats", "survbal"])
     if "kernel" not in run:
         raise InputError(f"The run {run.key!r} has no community test. Run om.tl.mirkats.")
     return run.frame("kernel").rename(columns=lambda name: name.removeprefix("kernel_"))
