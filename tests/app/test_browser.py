@@ -156,6 +156,24 @@ def test_a_long_run_shows_progress_and_can_be_cancelled(visit, address):
     expect(page.locator("#run")).to_be_enabled()
 
 
+def test_ascend_on_two_uploaded_tables(visit, address, tmp_path):
+    mdata = om.sim.two_tier(300, 10, 5, sparsity=0.6)
+    page = connected(visit(address))
+    page.click("#more_files summary")
+    page.select_option("#read_samples", "rows")
+    for name, tier in (("table", "foreground"), ("second", "background")):
+        mdata[tier].to_df().to_csv(tmp_path / f"{tier}.csv")
+        page.set_input_files(f"#{name}", tmp_path / f"{tier}.csv")
+        expect(page.locator("#overview")).to_contain_text(f"{mdata[tier].n_vars} features")
+    page.select_option("#method", "ascend")
+    page.select_option("#ascend_foreground", "table")
+    page.select_option("#ascend_background", "second table")
+    page.click("#run")
+    om.tl.ascend(mdata, "background", "foreground")
+    assert finished(page) == om.get.findings(mdata)
+    assert download(page, "container", tmp_path).name == "result.h5mu"
+
+
 def test_files_go_when_their_visitor_leaves(visit, address, tmp_path, scratch):
     page = visit(address)
     upload(page, tmp_path, om.sim.microbiome(10, 12), "private.csv")

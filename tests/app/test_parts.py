@@ -45,6 +45,18 @@ def test_values_outside_the_form_are_refused(values):
     assert caught.value.field in values
 
 
+def test_survbal_offers_its_distances_and_ascend_asks_for_a_second_table():
+    outcome = {"time": "t", "event": "e"}
+    for kernels, added in (
+        (["bray_curtis", "jaccard"], {}),
+        (["jaccard"], {"kernels": ("jaccard",)}),
+    ):
+        (call,) = forms.calls("survbal", outcome | {"kernels": kernels}, multimodal=False)
+        assert call.keywords == outcome | added
+    with pytest.raises(forms.FieldError, match="second table"):
+        forms.calls("ascend", {}, multimodal=False)
+
+
 def test_only_uploads_are_adopted_and_they_stay_in_the_workspace(tmp_path):
     workspace = Workspace()
     (tmp_path / "other.csv").write_text("not an upload")

@@ -38,7 +38,9 @@ def test_kmers_from_a_sheet_a_folder_or_files(given, study, omistat, tmp_path):
     assert omistat(f"kmers {given or files} --k 9 --no-canonical --scaled 2") == 0
     expected = om.io.count_kmers(reads, k=9, canonical=False, scaled=2)
     saved = ad.read_h5ad(tmp_path / "res/result.h5ad")
-    pd.testing.assert_frame_equal(saved.to_df(), expected.to_df(), check_names=False)
+    assert list(saved.obs_names) == list(expected.obs_names)
+    assert list(saved.var_names) == list(expected.var_names)
+    assert (saved.X != expected.X).nnz == 0
     assert list(table(tmp_path / "res")["n_kmers"]) == list(expected.obs["n_kmers"])
     report = (tmp_path / "res/report.html").read_text("utf-8")
     assert f"{expected.n_vars:,} distinct stranded 9-mers in 12 samples" in report

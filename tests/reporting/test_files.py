@@ -25,11 +25,11 @@ def test_text_that_a_spreadsheet_would_evaluate_is_marked(tmp_path):
     )
     before = table.copy()
     write_table(table, tmp_path / "t.tsv")
-    back = pd.read_csv(tmp_path / "t.tsv", sep="\t", index_col=0, float_precision="round_trip")
+    back = pd.read_csv(tmp_path / "t.tsv", sep="\t", index_col=0, dtype=str)
     expected = ["'" + name for name in names[:5]] + names[5:]
     assert list(back.index) == expected
     assert list(back["genus"][:-1]) == expected[:-1]
-    assert list(back["'=effect"]) == list(table["=effect"])
+    assert list(map(float, back["'=effect"])) == list(table["=effect"])
     pd.testing.assert_frame_equal(table, before)
 
 

@@ -10,7 +10,9 @@ from omistat.reporting.script import Call, Data, public
 from omistat_containers.errors import InputError
 from omistat_containers.taxonomy import RANKS
 
-Kind = Literal["column", "columns", "level", "modality", "choice", "number", "switch", "ids"]
+Kind = Literal[
+    "column", "columns", "level", "modality", "choice", "choices", "number", "switch", "ids", "file"
+]
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Field:
     required: bool = False
     advanced: bool = False
     choices: Mapping[str, str] | None = None
-    """Labels by value, for a `choice`."""
+    """Labels by value, for a `choice` of one or `choices` of several."""
     of: str | None = None
     """The field that names the column, for a `level`."""
 
@@ -58,6 +60,7 @@ _MODE = Field(
     advanced=True,
     choices={"robust": "Robust (calibrated)", "published": "As published"},
 )
+_METADATA = Field("metadata", "Metadata", "file")
 _SEED = Field("rng", "Random seed", "number", advanced=True)
 
 READING = (
@@ -140,6 +143,19 @@ FORMS = {
             Field("n_permutations", "Permutations", "number", advanced=True),
             Field("cv", "Cross-validation folds", "number", advanced=True),
             Field("community_test", "Test the whole community (MiRKAT-S)", "switch", advanced=True),
+            Field(
+                "kernels",
+                "Distances for MiRKAT-S",
+                "choices",
+                advanced=True,
+                choices={
+                    "bray_curtis": "Bray-Curtis",
+                    "jaccard": "Jaccard",
+                    "aitchison": "Aitchison",
+                    "unweighted_unifrac": "Unweighted UniFrac (needs a tree)",
+                    "weighted_unifrac": "Weighted UniFrac (needs a tree)",
+                },
+            ),
             _SEED,
         ),
     ),
@@ -216,6 +232,8 @@ def fields(method: str, *, multimodal: bool) -> list[Field]:
 
 def calls(method: str, values: Mapping[str, Any], *, multimodal: bool) -> list[Call]:
     """The calls for a filled form, the analysis last."""
+    if method == "ascend" and not multimodal:
+        raise FieldError("background", "Add the second table first, under “More files”.")
     keywords = arguments(f"tl.{method}", fields(method, multimodal=multimodal), values)
     if "reference" in keywords:
         keywords["reference"] = {keywords["test"]: keywords["reference"]}
@@ -241,7 +259,7 @@ def blame(fields: Sequence[Field], message: str, values: Mapping[str, Any]) -> s
 
 def with_labels(fields: Sequence[Field], message: str) -> str:
     """A message that names fields and their choices as the page does."""
-    by_name = {field.name: field for field in fields}
+    by_name = {field.name: field for field in (_METADATA, *fields)}
 
     def spell(name: str, value: str | None) -> str | None:
         if (field := by_name.get(name)) is None:
@@ -263,6 +281,8 @@ def _argument(field: Field, value: Any) -> Any:
             return list(filter(None, map(str.strip, value.splitlines()))) or None
         case "choice", str() if value in (field.choices or ()):
             return value
+        case "choices", tuple() | list() if set(map(str, value)) <= set(field.choices or ()):
+            return tuple(value)
         case ("number", int() | float()) | ("switch", bool()):
             return value
         case "column" | "level" | "modality", str():

@@ -102,9 +102,8 @@ def form(method: str, source: Source | None, preset: Mapping[str, Any]) -> TagLi
         return TagList(purpose)
     inputs: dict[bool, list[TagChild]] = {False: [], True: []}
     for field in forms.fields(method, multimodal=source.multimodal):
-        value = preset.get(field.name, forms.default(f"tl.{method}", field))
         inputs[field.advanced] += [
-            _input(f"{method}_{field.name}", field, value, source),
+            _input(method, field, preset, source),
             ui.output_ui(f"problem_{method}_{field.name}"),
         ]
     more = tags.details(tags.summary("More options"), *inputs[True], id="more_options")
@@ -128,7 +127,9 @@ def progress(state: ProgressState) -> TagList:
 
 def overview(source: Source) -> TagList:
     """What was read: sizes, a corner of each table and the metadata's columns."""
-    parts: list[TagChild] = [tags.p(text, class_="warning") for text in source.warnings]
+    parts: list[TagChild] = [
+        tags.p(forms.with_labels(forms.READING, text), class_="warning") for text in source.warnings
+    ]
     for name, table in source.tables.items():
         size = f"{counted(table.n_obs, 'sample')} and {counted(table.n_vars, 'feature')}"
         parts.append(tags.h3(f"{name}: {size}" if name else size))
@@ -199,7 +200,9 @@ def _file_input(name: str, max_upload_mb: float) -> Tag:
     )
 
 
-def _input(id: str, field: forms.Field, value: Any, source: Source) -> Tag:
+def _input(method: str, field: forms.Field, preset: Mapping[str, Any], source: Source) -> Tag:
+    id = f"{method}_{field.name}"
+    value = preset.get(field.name, forms.default(f"tl.{method}", field))
     match field.kind:
         case "number":
             return ui.input_numeric(id, field.label, value, step="any")  # type: ignore[arg-type]
@@ -209,10 +212,13 @@ def _input(id: str, field: forms.Field, value: Any, source: Source) -> Tag:
             return ui.input_text_area(id, field.label)
         case "columns":
             return ui.input_checkbox_group(id, field.label, list(source.columns), selected=value)
+        case "choices":
+            options = dict(field.choices or {})
+            return ui.input_checkbox_group(id, field.label, options, selected=list(value))
         case "choice":
             choices = dict(field.choices or {})
         case "level":
-            choices = level_choices(None)
+            choices = level_choices(source.columns.get(preset.get(field.of or "", "")))
         case _:
             names = list(source.columns if field.kind == "column" else source.tables)
             choices = {"": "Choose…" if field.required else "None"} | {n: n for n in names if n}

@@ -14,7 +14,7 @@ from omistat.cli.terminal import one_line
 from omistat_containers.errors import AnalysisWarning, InputError
 from omistat_containers.version import __version__
 
-_BAD_INPUT, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
+_BAD_INPUT, _BAD_USAGE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if name is None:
         parser.print_help()
         return 0
+    options["flags"] = subparsers[name].flags()
     try:
         with warnings.catch_warnings():
             # Commands print omistat's warnings themselves; the others are for programmers.
@@ -45,7 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 warnings.simplefilter("ignore", category)
             COMMANDS[name].run(options)
     except InputError as error:
-        return _fail(with_options(str(error), subparsers[name].flags()))
+        return _fail(with_options(str(error), options["flags"]))
+    except BrokenPipeError:  # as when piped into head
+        return _PIPE_CLOSED
     except OSError as error:
         return _fail(str(error))
     except MemoryError:

@@ -32,6 +32,7 @@ def run(options: Options) -> None:
             getattr(tl, method)(data, **example.arguments)
             (section,) = sections_of(data, method)
             terminal.show(replace(section, findings=section.findings[:1]), with_table=False)
+            terminal.show_warnings(section.warnings)
             write_table(section.table, stage / f"{method}.tsv")
             write_container(data, stage / method)
             (stage / f"{method}.png").write_bytes(section.figures[0].png)

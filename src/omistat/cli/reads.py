@@ -48,14 +48,14 @@ def run_kmers(options: Options) -> None:
     folder = prepare_output(options)
     with recorded_warnings() as warnings:
         adata = call(io.count_kmers, tables.inputs(options), options)
-    finish(adata, _counts_section(adata, warnings), folder)
+    finish(adata, _counts_section(adata, warnings), folder, options)
 
 
 def run_quantify(options: Options) -> None:
     """Estimate the shares of reference genomes."""
     folder = prepare_output(options)
     adata = call(io.quantify_genomes, tables.inputs(options), options)
-    finish(adata, section_after("quantify", adata, options, []), folder)
+    finish(adata, section_after("quantify", adata, options, []), folder, options)
 
 
 def configure_topics(parser: argparse.ArgumentParser) -> None:

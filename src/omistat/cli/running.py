@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from omistat.cli import terminal
-from omistat.cli.options import Function, keywords
+from omistat.cli.options import Function, keywords, with_options
 from omistat.reporting.files import nearest_existing
 from omistat.reporting.messages import recorded_warnings
 from omistat.reporting.results import RESULT_FILES, section_after, write_results
@@ -18,6 +18,7 @@ from omistat_containers.errors import InputError, listing, optional_import
 from omistat_containers.selection import Container
 
 Options = Mapping[str, Any]
+"""The parsed options by keyword, and under "flags" every option that the command has."""
 
 _CONNECTION_SECONDS = 10
 
@@ -84,13 +85,14 @@ def analyse(function: Function, read: Callable[[Options], Container], options: O
     with recorded_warnings() as earlier_warnings:
         data = read(options)
     call(function, data, options)
-    finish(data, section_after(function.__name__, data, options, earlier_warnings), folder)
+    finish(data, section_after(function.__name__, data, options, earlier_warnings), folder, options)
 
 
-def finish(data: Container, section: Section, folder: Path) -> None:
+def finish(data: Container, section: Section, folder: Path, options: Options) -> None:
     """Save the results and print their summary."""
     files = write_results(data, section, folder)
     terminal.show(section)
+    terminal.show_warnings(with_options(text, options["flags"]) for text in section.warnings)
     print("Wrote", ", ".join(map(str, files.values())))
 
 

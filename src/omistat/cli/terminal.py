@@ -13,7 +13,7 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 8, 12, 36
 
 
 def show(section: Section, *, with_table: bool = True) -> None:
-    """Print the findings, the top of the table as far as it fits, and the warnings."""
+    """Print the findings, and the top of the table as far as it fits."""
     width = min(shutil.get_terminal_size((100, 24)).columns, 120)
     print(one_line(f"{section.title}: {section.question}"))
     for sentence in section.findings:
@@ -21,7 +21,6 @@ def show(section: Section, *, with_table: bool = True) -> None:
     if with_table and len(section.table):
         print("", *_table_lines(section, width), sep="\n")
     print(flush=True)
-    show_warnings(section.warnings)
 
 
 def show_warnings(messages: Iterable[str]) -> None:
