@@ -22,10 +22,6 @@ ADJUSTING = [*TESTING, *SURVIVAL, "ascend"]
 METHODS = [*ADJUSTING, "topics"]
 
 
-def known_fault(method, reason):
-    return pytest.param(method, marks=pytest.mark.xfail(reason=reason))
-
-
 def clean(method):
     rng = np.random.default_rng(0)
     group, signal = np.arange(N) % 2, rng.normal(size=N)
@@ -190,9 +186,7 @@ def test_sparse_integer_or_view_input(method):
     assert_same(method, adata, expected)
 
 
-@pytest.mark.parametrize(
-    "method", [*ADJUSTING, known_fault("topics", "shares move by 0.01 with the features' order")]
-)
+@pytest.mark.parametrize("method", [*ADJUSTING, "topics"])
 def test_features_reordered(method):
     assert_same(method, clean(method)[:, ::-1].copy())
 
@@ -215,7 +209,7 @@ def test_impossible_counts(method, value):
     assert_refused(method, adata, "'003-A'.*'f05'")
 
 
-@pytest.mark.parametrize("method", ["famt", known_fault("ascend", "gives no warning")])
+@pytest.mark.parametrize("method", ["famt", "ascend"])
 def test_counts_given_to_a_gaussian_method(method):
     with pytest.warns(UserWarning, match="(?i)counts.*transform"):
         run(method, clean("caft"))

@@ -41,6 +41,7 @@ ANNOTATIONS = frozenset(
 )
 """Headings of columns that describe the rows, even when they hold numbers."""
 
+_ALSO_SAMPLE_NAMES = ("start", "end")
 _EXACT_BYTES = 2**22
 """Up to this size decimals are parsed to the last bit, which takes three times as long."""
 _EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # since, the default
@@ -128,6 +129,8 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
             f"Kept {listing(unknown)} as annotation, since the cells hold text. All columns of "
             "numbers were read as data: pass any that are not with metadata=."
         )
+    if not ids and (doubtful := [h for h in header if plain_name(h) in _ALSO_SAMPLE_NAMES]):
+        warn(f"Kept {listing(doubtful)} as annotation. Rename any of them that is a sample.")
     rows = text[described].set_axis([header[i] for i in described], axis=1)
     rows = typed_columns(rows.set_axis(pd.Index(text[key], dtype=object)), mark, layout.separator)
     columns = pd.Index([header[i] for i in numeric[named]], dtype=object)

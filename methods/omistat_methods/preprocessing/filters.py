@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from anndata import AnnData
 from mudata import MuData
 from scipy import sparse
 
@@ -24,6 +23,7 @@ from omistat_containers.selection import (
     modality_name,
     select,
 )
+from omistat_containers.subsetting import drop_samples, keep_features
 from omistat_methods.common.docstrings import shared_parameters
 
 __all__ = ["agglomerate", "filter_features", "filter_samples", "to_counts"]
@@ -262,14 +262,8 @@ def _keep(
     set_notes(adata)  # detaches a view from its parent
     if depths is not None and DEPTH_COLUMN not in adata.obs:
         adata.obs[DEPTH_COLUMN] = depths.astype(np.int64)
-    # anndata offers no public way to subset in place; scanpy's filters use these methods too.
     if what == "feature":
-        adata._inplace_subset_var(keep)
+        keep_features(data, adata, keep)
     else:
-        dropped = adata.obs_names[~keep]
-        for table in [data] if isinstance(data, AnnData) else data.mod.values():
-            table._inplace_subset_obs(~table.obs_names.isin(dropped))
-    if isinstance(data, MuData):
-        with quiet_mudata():
-            data.update()
+        drop_samples(data, adata.obs_names[~keep])
     return data if copy else None

@@ -6,6 +6,7 @@ from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.errors import InputError, check_number
 from omistat_containers.matrix import BLOCK_CELLS, Matrix
 from omistat_containers.selection import Container, Mask, annotations, editable, select
+from omistat_containers.subsetting import keep_features
 from omistat_methods.common.docstrings import shared_parameters
 
 __all__ = ["prune_ld"]
@@ -72,9 +73,7 @@ def prune_ld(
     if key_added is not None:
         adata.var = annotations(adata.var).assign(**{key_added: keep})
     else:
-        adata._inplace_subset_var(keep)
-        if adata is not data:
-            data.update()
+        keep_features(data, adata, keep)
     return data if copy else None
 
 

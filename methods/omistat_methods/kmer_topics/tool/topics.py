@@ -134,9 +134,12 @@ def topics(
             f"Only {counted(len(words), 'feature')} reached a total count of {min_count}. "
             "Sequence more deeply, add samples, or lower min_count."
         )
+    # In the order of the ids, so that random starts do not depend on the table's own order.
+    words = words[np.argsort(selection.features[words].to_numpy(object), kind="stable")]
     counts = counts[words]
     samples = np.flatnonzero(counts.sum(axis=0))
-    table = WordTable.of(counts if len(samples) == len(totals) else counts[:, samples], n_jobs)
+    samples = samples[selection.samples[samples].argsort()]
+    table = WordTable.of(counts[:, samples].sorted_indices(), n_jobs)
     if n_topics is not None:
         _check_topics(n_topics, table, selection)
     if model == "genomes":
