@@ -1,4 +1,6 @@
 """Read tables and sequences into AnnData and MuData."""
 
-from omistat_containers.reading import *
-from omistat_methods.kmer_topics.tool.reads import *
+from omistat_containers.reading import combine, read
+from omistat_methods.kmer_topics.tool.reads import count_kmers, quantify_genomes
+
+__all__ = ["combine", "count_kmers", "quantify_genomes", "read"]

@@ -1,9 +1,59 @@
 """Draw stored results."""
 
-from omistat_methods.ascend.plots import *
-from omistat_methods.caft.plots import *
-from omistat_methods.common.plots import *
-from omistat_methods.famt.plots import *
-from omistat_methods.kmer_topics.plots.reads import *
-from omistat_methods.kmer_topics.plots.topics import *
-from omistat_methods.survbal.plots import *
+from omistat_methods.ascend.plots import ascend_graph, ascend_matrix
+from omistat_methods.common.plots import abundance, effects, pvalues, volcano
+from omistat_methods.famt.plots import (
+    famt_comparison,
+    famt_criterion,
+    famt_feature,
+    famt_heatmap,
+    famt_loadings,
+    famt_pi0,
+    famt_rejections,
+    famt_scores,
+)
+from omistat_methods.kmer_topics.plots.reads import genome_tree, kmer_frequencies, quantify_shares
+from omistat_methods.kmer_topics.plots.topics import (
+    topics_alignment,
+    topics_spectrum,
+    topics_structure,
+    topics_trace,
+    topics_words,
+)
+from omistat_methods.survbal.plots import (
+    survbal_curves,
+    survbal_km,
+    survbal_null,
+    survbal_path,
+    survbal_taxa,
+)
+
+__all__ = [
+    "abundance",
+    "ascend_graph",
+    "ascend_matrix",
+    "effects",
+    "famt_comparison",
+    "famt_criterion",
+    "famt_feature",
+    "famt_heatmap",
+    "famt_loadings",
+    "famt_pi0",
+    "famt_rejections",
+    "famt_scores",
+    "genome_tree",
+    "kmer_frequencies",
+    "pvalues",
+    "quantify_shares",
+    "survbal_curves",
+    "survbal_km",
+    "survbal_null",
+    "survbal_path",
+    "survbal_taxa",
+    "topics_alignment",
+    "topics_spectrum",
+    "topics_structure",
+    "topics_trace",
+    "topics_words",
+    "volcano",
+]

@@ -1,7 +1,21 @@
 """Fit and test. Each call stores one run in its container."""
 
-from omistat_methods.ascend.tool import *
-from omistat_methods.caft.tool import *
-from omistat_methods.famt.tool import *
-from omistat_methods.kmer_topics.tool.topics import *
-from omistat_methods.survbal.tool import *
+from omistat_methods.ascend.tool import ascend
+from omistat_methods.caft.tool import caft, caft_estimate, caft_test
+from omistat_methods.famt.tool import famt, remove_factors
+from omistat_methods.kmer_topics.tool.topics import project_topics, topics
+from omistat_methods.survbal.tool import mirkats, score_balance, survbal
+
+__all__ = [
+    "ascend",
+    "caft",
+    "caft_estimate",
+    "caft_test",
+    "famt",
+    "mirkats",
+    "project_topics",
+    "remove_factors",
+    "score_balance",
+    "survbal",
+    "topics",
+]

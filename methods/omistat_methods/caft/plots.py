@@ -1,3 +1,0 @@
-"""Public names of this module."""
-
-__all__: list[str] = []
