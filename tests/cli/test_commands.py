@@ -105,6 +105,12 @@ def test_caft_finds_the_published_throat_taxa():
     assert set(written().query("significant").index) == {4440, 2831, 2434, 4363, 1490, 411, 3538}
 
 
+def test_a_joint_tests_summary_shows_its_pvalues(capsys):
+    assert omistat(f"{CAFT} --test age") == 0
+    assert re.search(r"feature +statistic +pvalue", capsys.readouterr().out)
+    assert written().columns.str.startswith("log2fc[").sum() == 2
+
+
 def test_a_table_is_collapsed_to_a_rank(adata):
     genera = [f"k__Bacteria; g__Genus{i // 2}" for i in range(adata.n_vars)]
     pd.DataFrame({"Feature ID": adata.var_names, "Taxon": genera}).to_csv("taxa.csv", index=False)

@@ -13,7 +13,7 @@ def test_the_demo_reports_all_five_methods(tmp_path, monkeypatch, capsys):
     folder = tmp_path / "omistat-demo"
     report = (folder / "report.html").read_text("utf-8")
     assert report.count("<section") == 5
-    assert report.count("<img") == 19
+    assert report.count("<img") == 18
     for method in METHODS:
         data = om.io.read(next(folder.glob(f"{method}.h5*")))
         table = pd.read_csv(folder / f"{method}.tsv", sep="\t")

@@ -88,8 +88,10 @@ def _stored_columns(run: StoredRun) -> Contents:
 
 def _test_plots(run: StoredRun) -> list[Plot]:
     contrasts = range(min(len(run.record["contrast"]), _MOST_CONTRASTS))
-    volcano = "The size of each effect against the evidence for it."
-    effects = "The effects with the smallest p-values. Filled points are significant."
+    joint = " Significance is for all comparisons together, not this one alone."
+    note = joint if len(contrasts) > 1 else ""
+    volcano = f"The size of each effect against the evidence for it.{note}"
+    effects = f"The effects with the smallest p-values. Filled points are significant.{note}"
     pvalues = "All p-values. True effects pile up near 0, and the rest should be level."
     return [
         *(run.plot(pl.volcano, volcano, contrast=position) for position in contrasts),
@@ -158,9 +160,10 @@ def _ascend(run: StoredRun) -> Contents:
 def _topics(run: StoredRun) -> Contents:
     plots = [
         run.plot(pl.topics_structure, "Each sample's mix of topics, similar samples together."),
-        run.plot(pl.topics_words, "The features that set each topic apart."),
         run.plot(pl.topics_spectrum, "The evidence for the number of topics."),
     ]
+    if run.record["model"] != "genomes":  # a genome's thousands of k-mers are all alike
+        plots.append(run.plot(pl.topics_words, "The features that set each topic apart."))
     legend = "A row per sample, with each topic's share of its reads."
     return Contents(run.call(get.topics_df), legend, plots)
 
