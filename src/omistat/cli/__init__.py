@@ -1,6 +1,8 @@
 """The `omistat` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 import textwrap
@@ -29,6 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for names that the terminal cannot spell
+    if arguments is None:  # the process is ours: spare it from scanning the libraries for garbage
+        gc.freeze()
+        atexit.register(gc.freeze)
     parser, subparsers = _parsers()
     namespace, unknown = parser.parse_known_args(arguments)
     options = vars(namespace)

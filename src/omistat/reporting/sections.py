@@ -11,7 +11,6 @@ import pandas as pd
 
 from omistat import get
 from omistat.reporting.contents import Plot, StoredRun, contents
-from omistat.reporting.messages import reading_warnings
 from omistat_containers.arrays import Ints
 from omistat_containers.errors import InputError, gather_warnings, unknown
 from omistat_containers.selection import Container
@@ -121,7 +120,6 @@ def _section(run: StoredRun, earlier_warnings: Sequence[str]) -> Section:
         figures = draw(shown.plots)
         methods = str(run.call(get.methods_text))
     warnings = [
-        *reading_warnings(run.adata),
         *earlier_warnings,
         *map(str, run.record["warnings"]),
         *later_warnings,
