@@ -1,6 +1,7 @@
 """Settings for the tests and the docstring examples."""
 
 import os
+import signal
 import sys
 import tempfile
 
@@ -10,6 +11,8 @@ import pytest
 _cache = tempfile.TemporaryDirectory(prefix="omistat-kernels-")
 os.environ.setdefault("NUMBA_CACHE_DIR", _cache.name)
 os.environ["MPLBACKEND"] = "Agg"
+# A shell starts background jobs with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
