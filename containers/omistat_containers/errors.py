@@ -36,13 +36,14 @@ def warn(message: str) -> None:
 
 @contextmanager
 def gather_warnings() -> Iterator[list[str]]:
-    """Collect the messages that this thread passes to `warn`."""
+    """Collect the messages that this thread passes to `warn`. Outer collectors get them too."""
     messages: list[str] = []
     token = _gathered_warnings.set(messages)
     try:
         yield messages
     finally:
         _gathered_warnings.reset(token)
+        _gathered_warnings.get([]).extend(messages)
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:

@@ -256,7 +256,9 @@ def main(arguments):
         print("\nNot timed:", ", ".join(sorted(public().keys() - timed.timed)) or "nothing")
     if "--peers" in arguments:
         here = Path(__file__).parent
-        for script in sorted([*here.glob("*_speed.py"), here / "startup.py"]):
+        for script in sorted(
+            [*here.glob("*_speed.py"), here / "kmers_counting.py", here / "startup.py"]
+        ):
             print(f"\n{script.name}", flush=True)
             subprocess.run([sys.executable, script], check=False)
 
