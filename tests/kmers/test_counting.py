@@ -112,6 +112,30 @@ def test_numbered_samples_are_not_taken_for_mates(tmp_path):
     assert om.io.count_kmers(tmp_path, k=3).obs_names.tolist() == ["gut_1", "gut_2"]
 
 
+@pytest.mark.parametrize(
+    ("stems", "n_reads"),
+    [
+        (["gut_S1", "gut_S2", "skin_S3"], {"gut_S1": 1, "gut_S2": 1, "skin": 1}),
+        (["gut_R1", "gut_R2", "gut_R3"], {"gut_R1": 1, "gut_R2": 1, "gut_R3": 1}),
+        (
+            [f"gut_S{s}_L00{lane}_R{r}_001" for s in "12" for lane in "12" for r in "12"],
+            {"gut_S1": 4, "gut_S2": 4},
+        ),
+        (["gut_S1_L001_R1_001", "gut_S1_L002_R1_001"], {"gut": 2}),
+    ],
+)
+def test_only_lanes_and_mates_are_joined(stems, n_reads, tmp_path):
+    for stem in stems:
+        (tmp_path / f"{stem}.fq").write_bytes(RECORD)
+    assert om.io.count_kmers(tmp_path, k=3).obs["n_reads"].to_dict() == n_reads
+
+
+def test_reads_in_memory_count_beside_paired_files(reads):
+    mates, array = list(reads["sample1"]), np.full((7, 10), ord("A"), np.uint8)
+    n_reads = om.io.count_kmers({"a": mates, "b": [*mates, array]}, k=3).obs["n_reads"]
+    assert n_reads["b"] == n_reads["a"] + 7
+
+
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
 def test_compressed_files_whole_and_truncated(module, tmp_path):
     path = tmp_path / "reads"

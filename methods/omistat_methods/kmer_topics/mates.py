@@ -15,13 +15,14 @@ def mate_file(path: Path, others: Sequence[Path]) -> tuple[str, Path] | None:
     """If `path` holds first mates: the name that it shares with the file of second mates, and it.
 
     `_R1` and `_R2` are enough. `_1` and `_2` may number samples, so the reads' names must agree.
+    A third file shows that the numbers are those of samples or replicates.
     """
     match = _MATE_IN_FILE.fullmatch(file_stem(path))
     if not match or match["mate"] != "1":
         return None
     place = match.start("mate")
     second, third = (path.with_name(path.name[:place] + n + path.name[place + 1 :]) for n in "23")
-    if second in others and (match["r"] or (third not in others and _same_reads(path, second))):
+    if second in others and third not in others and (match["r"] or _same_reads(path, second)):
         return match["sample"], second
     return None
 
@@ -32,7 +33,8 @@ def mate_groups(sources: Sequence[Source]) -> list[tuple[Source, ...]]:
     pairs = {path: found[1] for path in paths if (found := mate_file(path, paths))}
     if pairs:
         firsts = [path for path in paths if path not in pairs.values()]
-        return [(path, pairs[path]) if path in pairs else (path,) for path in firsts]
+        arrays = [(source,) for source in sources if not isinstance(source, Path)]
+        return [*((path, pairs[path]) if path in pairs else (path,) for path in firsts), *arrays]
     groups: list[tuple[Source, ...]] = []
     for source in sources:
         if groups and len(groups[-1]) == 1 and _same_reads(groups[-1][0], source):

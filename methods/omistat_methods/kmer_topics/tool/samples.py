@@ -26,7 +26,8 @@ ReadFiles: TypeAlias = str | Path | Sequence[str | Path] | Mapping[str, Any]
 Metadata: TypeAlias = str | Path | pd.DataFrame | None
 
 _SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
-_ILLUMINA_LANE = re.compile(r"_S\d+(_L\d{3})?$")
+_ILLUMINA_LANE = re.compile(r"(_S\d+)_L\d{3}$")
+_ILLUMINA_NUMBER = re.compile(r"_S\d+$")
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,12 @@ def _name_files(paths: list[Path]) -> dict[str, list[Source]]:
                 "Name the samples with {sample: files} or a sample sheet."
             )
         seen[stem] = path
-        name = _ILLUMINA_LANE.sub("", stem.removesuffix("_R1_001"))
+        name = _ILLUMINA_LANE.sub(r"\1", stem.removesuffix("_R1_001"))
         samples.setdefault(name, []).extend([path, *map(Path, second)])
-    return samples
+    # The sample number is dropped only where it is not all that tells two samples apart.
+    short = {name: _ILLUMINA_NUMBER.sub("", name) for name in samples}
+    uses = Counter(short.values())
+    return {short[name] if uses[short[name]] == 1 else name: samples[name] for name in samples}
 
 
 def _read_sheet(path: Path) -> tuple[dict[str, list[Path]], pd.DataFrame]:
