@@ -109,3 +109,16 @@ def test_refusals_change_nothing(adata):
     with pytest.raises(om.InputError, match="'kingdom', 'family', 'genus'"):
         om.pp.agglomerate(adata, "species")
     assert adata.shape == (4, 6) and DEPTH not in adata.obs
+
+
+@pytest.mark.parametrize("transform", [om.pp.log_cpm, om.pp.clr])
+def test_limits_are_not_applied_to_transformed_values(adata, transform):
+    om.pp.filter_samples(adata)
+    expected = om.pp.filter_features(adata, min_prevalence=0.5, copy=True).var_names
+    transform(adata)
+    with pytest.raises(om.InputError, match='layer="counts"'):
+        om.pp.filter_features(adata, min_prevalence=0.5)
+    with pytest.raises(om.InputError, match='layer="counts"'):
+        om.pp.filter_samples(adata, min_count=10)
+    om.pp.filter_features(adata, min_prevalence=0.5, layer="counts")
+    assert list(adata.var_names) == list(expected) == ["a", "d"]

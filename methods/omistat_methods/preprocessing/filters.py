@@ -9,7 +9,13 @@ from scipy import sparse
 
 from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.collapsing import collapse
-from omistat_containers.counts import COUNTS_LAYER, DEPTH_COLUMN, depths_from, relative_total
+from omistat_containers.counts import (
+    COUNTS_LAYER,
+    DEPTH_COLUMN,
+    counts_at_depth,
+    depths_from,
+    relative_total,
+)
 from omistat_containers.errors import InputError, check_number
 from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
@@ -111,6 +117,8 @@ def filter_features(
     check_number("min_count", min_count, 0)
     check_number("min_abundance", min_abundance, 0, 1)
     whole = select(data, mod=mod, layer=layer)
+    if min_prevalence or min_samples > 1 or min_count or min_abundance:
+        _refuse_transformed(whole)
     keep = np.zeros(whole.matrix.shape[1], bool)
     keep[select(data, mod=mod, layer=layer, mask_var=mask_var).matrix.columns] = True
     totals, _, is_counts = _sample_sums(whole)
@@ -161,6 +169,8 @@ def filter_samples(
     check_number("min_count", min_count, 0)
     check_number("min_features", min_features, 0, whole=True)
     whole = select(data, mod=mod, layer=layer)
+    if min_count or min_features > 1:
+        _refuse_transformed(whole)
     keep = np.zeros(whole.matrix.shape[0], bool)
     keep[select(data, mod=mod, layer=layer, mask_obs=mask_obs).matrix.rows] = True
     totals, present, is_counts = _sample_sums(whole)
@@ -199,13 +209,9 @@ def to_counts(
     if total is None:
         raise InputError("The values are counts already. Leave out to_counts.")
     depths = depths_from(selection.obs[depth])
-    _refuse_backed(selection, copy)
-    shares = selection.matrix.stored()
-    if sparse.issparse(shares):
-        counts = sparse.csr_matrix(sparse.diags(depths / total) @ shares).rint().astype(np.int64)
-        counts.eliminate_zeros()
-    else:
-        counts = np.rint(shares * (depths / total)[:, None]).astype(np.int64)
+    refuse_backed(selection, copy)
+    reads = sparse.csr_matrix(counts_at_depth(selection.matrix, depths / total), dtype=np.int64)
+    counts = reads if sparse.issparse(selection.matrix.take(slice(1)).stored()) else reads.toarray()
     data, adata = editable(data, selection.mod, copy=copy)
     set_notes(adata, units="counts")  # first, as this detaches a view from its parent
     adata.layers["relative"] = adata.X
@@ -243,7 +249,17 @@ def _sample_sums(selection: Selection) -> tuple[Floats, Floats, bool]:
     return totals, present, is_counts and bool(np.isfinite(totals).all())
 
 
-def _refuse_backed(selection: Selection, copy: bool) -> None:
+def _refuse_transformed(selection: Selection) -> None:
+    """After a transform nothing is zero and totals are not reads, so limits would mislead."""
+    units = None if selection.layer else get_note(selection.adata, "units")
+    if units not in (None, "counts") and COUNTS_LAYER in selection.adata.layers:
+        raise InputError(
+            f'X holds {units}, but the limits are for counts. Pass layer="{COUNTS_LAYER}".'
+        )
+
+
+def refuse_backed(selection: Selection, copy: bool) -> None:
+    """Refuse to change a matrix that is on disk."""
     if selection.adata.isbacked and not copy:
         raise InputError("A backed object cannot be changed in place. Pass copy=True.")
 
@@ -253,7 +269,7 @@ def _keep(
 ) -> Container | None:
     if not keep.any():
         raise InputError(f"No {what} passes the filter. Lower the limits.")
-    _refuse_backed(selection, copy)
+    refuse_backed(selection, copy)
     if depths is None and COUNTS_LAYER in selection.adata.layers:  # X has been transformed
         counts = select(selection.container, mod=selection.mod, layer=COUNTS_LAYER)
         totals, _, is_counts = _sample_sums(counts)

@@ -8,6 +8,7 @@ from omistat_containers.errors import InputError, check_number, counted, listing
 from omistat_containers.selection import Container, editable, select
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.tasks import AnyExecutor, Runner, spans
+from omistat_methods.preprocessing.filters import refuse_backed
 
 __all__ = ["impute_knn"]
 
@@ -60,8 +61,7 @@ def impute_knn(
     check_number("max_sample_missing", max_sample_missing, 0, 1)
     runner = Runner(n_jobs, executor)
     selection = select(data, mod=mod, layer=layer)
-    if selection.adata.isbacked and not copy:
-        raise InputError("A backed object cannot be imputed in place. Pass copy=True.")
+    refuse_backed(selection, copy)
     refuse_cells(
         selection,
         lambda x: np.abs(x) > 1e100,

@@ -9,10 +9,9 @@ from omistat_containers.errors import InputError, check_number, counted, listing
 from omistat_containers.notes import get_note
 from omistat_containers.selection import Container, as_columns, select
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.preprocessing.zeros import PSEUDOCOUNT
 
 __all__ = ["clr", "log_cpm"]
-
-_PSEUDOCOUNT = 0.5
 
 
 @shared_parameters
@@ -103,7 +102,7 @@ def clr(
             "Leave empty samples out with om.pp.filter_samples."
         )
     if pseudocount is None and not values.all() and (values == np.rint(values)).all():
-        pseudocount = _PSEUDOCOUNT
+        pseudocount = PSEUDOCOUNT
     if not pseudocount:
         refuse_cells(
             selection,
