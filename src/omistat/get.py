@@ -20,8 +20,9 @@ from omistat_methods.famt.results import (
     famt_rejections,
     famt_top_loadings,
 )
-from omistat_methods.kmer_topics.results.reads import expected_kmers, quantify_df
-from omistat_methods.kmer_topics.results.topics import (
+from omistat_methods.kmer_topics.results import (
+    expected_kmers,
+    quantify_df,
     topic_alignment,
     topic_counts,
     topic_matches,

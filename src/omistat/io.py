@@ -1,6 +1,6 @@
 """Read tables and sequences into AnnData and MuData."""
 
 from omistat_containers.reading import combine, read
-from omistat_methods.kmer_topics.tool.reads import count_kmers, quantify_genomes
+from omistat_methods.kmer_topics.tool import count_kmers, quantify_genomes
 
 __all__ = ["combine", "count_kmers", "quantify_genomes", "read"]

@@ -12,8 +12,10 @@ from omistat_methods.famt.plots import (
     famt_rejections,
     famt_scores,
 )
-from omistat_methods.kmer_topics.plots.reads import genome_tree, kmer_frequencies, quantify_shares
-from omistat_methods.kmer_topics.plots.topics import (
+from omistat_methods.kmer_topics.plots import (
+    genome_tree,
+    kmer_frequencies,
+    quantify_shares,
     topics_alignment,
     topics_spectrum,
     topics_structure,

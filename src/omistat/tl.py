@@ -3,7 +3,7 @@
 from omistat_methods.ascend.tool import ascend
 from omistat_methods.caft.tool import caft, caft_estimate, caft_test
 from omistat_methods.famt.tool import famt, remove_factors
-from omistat_methods.kmer_topics.tool.topics import project_topics, topics
+from omistat_methods.kmer_topics.tool import project_topics, topics
 from omistat_methods.survbal.tool import mirkats, score_balance, survbal
 
 __all__ = [

@@ -14,8 +14,6 @@ from omistat_methods.ascend.results.scoring import TRUE_ADJACENCY, TRUE_ANCESTRA
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.tasks import Rng, generator, spans
 
-__all__ = ["two_tier"]
-
 _MOST_IN_GRAPH = 5000
 _LINKAGE_BLOCK = 10
 _LINKAGE = 0.9  # the chance that a haplotype keeps its ancestry from one marker to the next

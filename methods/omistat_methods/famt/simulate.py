@@ -8,8 +8,6 @@ from omistat_containers.errors import InputError, check_number, check_size
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.tasks import Rng, generator, spans
 
-__all__ = ["factor_expression"]
-
 
 @shared_parameters
 def factor_expression(

@@ -32,8 +32,6 @@ from omistat_containers.selection import (
 from omistat_containers.subsetting import drop_samples, keep_features
 from omistat_methods.common.docstrings import shared_parameters
 
-__all__ = ["agglomerate", "filter_features", "filter_samples", "to_counts"]
-
 
 @shared_parameters
 def agglomerate(data: Container, rank: str, *, mod: str | None = None) -> Any:

@@ -10,8 +10,6 @@ from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.tasks import AnyExecutor, Runner, spans
 from omistat_methods.preprocessing.filters import refuse_backed
 
-__all__ = ["impute_knn"]
-
 _TARGETS_PER_TASK, _DONORS_PER_TILE = 256, 4096
 _MOST_COMPARISONS = 2e13
 

@@ -9,8 +9,6 @@ from omistat_containers.selection import Container, Mask, annotations, editable,
 from omistat_containers.subsetting import keep_features
 from omistat_methods.common.docstrings import shared_parameters
 
-__all__ = ["prune_ld"]
-
 _BLOCK_WIDTH = 256
 _ROUNDING = 1e-5  # of a squared correlation in single precision
 

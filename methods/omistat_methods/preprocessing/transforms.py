@@ -11,8 +11,6 @@ from omistat_containers.selection import Container, as_columns, select
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.preprocessing.zeros import PSEUDOCOUNT
 
-__all__ = ["clr", "log_cpm"]
-
 
 @shared_parameters
 def log_cpm(

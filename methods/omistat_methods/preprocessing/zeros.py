@@ -11,8 +11,6 @@ from omistat_containers.errors import InputError, check_choice, check_number, li
 from omistat_containers.selection import Container, select
 from omistat_methods.common.docstrings import shared_parameters
 
-__all__ = ["replace_zeros"]
-
 Zeros = Literal["gbm", "pseudocount"]
 
 PSEUDOCOUNT = 0.5

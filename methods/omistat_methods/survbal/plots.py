@@ -31,7 +31,6 @@ from omistat_methods.survbal.results.wording import verdict
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["survbal_curves", "survbal_km", "survbal_null", "survbal_path", "survbal_taxa"]
 
 _LINE_STYLES = ("-", "--", ":", "-.")
 _RISK_COLOURS = {"higher": RED, "lower": BLUE}

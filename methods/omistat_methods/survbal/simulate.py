@@ -10,8 +10,6 @@ from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.tasks import Rng, generator
 from omistat_methods.survbal.search import balance_weights
 
-__all__ = ["survival"]
-
 _WEIBULL_SHAPE, _TYPICAL_TIME = 1.5, 365.0
 
 

@@ -1,1 +1,21 @@
 """Plots of k-mer frequencies and of topic models."""
+
+from omistat_methods.kmer_topics.plots.reads import genome_tree, kmer_frequencies, quantify_shares
+from omistat_methods.kmer_topics.plots.topics import (
+    topics_alignment,
+    topics_spectrum,
+    topics_structure,
+    topics_trace,
+    topics_words,
+)
+
+__all__ = [
+    "genome_tree",
+    "kmer_frequencies",
+    "quantify_shares",
+    "topics_alignment",
+    "topics_spectrum",
+    "topics_structure",
+    "topics_trace",
+    "topics_words",
+]

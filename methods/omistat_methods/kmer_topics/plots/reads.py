@@ -19,8 +19,6 @@ from omistat_methods.kmer_topics.simulate.phylogeny import Genomes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["genome_tree", "kmer_frequencies", "quantify_shares"]
-
 
 @shared_parameters
 def genome_tree(genomes: Genomes, *, ax: "Axes | None" = None) -> "Axes":

@@ -32,13 +32,6 @@ from omistat_methods.kmer_topics.results.topics import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = [
-    "topics_alignment",
-    "topics_spectrum",
-    "topics_structure",
-    "topics_trace",
-    "topics_words",
-]
 
 _MOST_GROUPS, _MOST_NAMED_SAMPLES, _MOST_BARS = 40, 50, 200
 

@@ -1,1 +1,21 @@
 """Getters for k-mer tables and topic models."""
+
+from omistat_methods.kmer_topics.results import wording  # noqa: F401  registers the methods
+from omistat_methods.kmer_topics.results.reads import expected_kmers, quantify_df
+from omistat_methods.kmer_topics.results.topics import (
+    topic_alignment,
+    topic_counts,
+    topic_matches,
+    topic_words,
+    topics_df,
+)
+
+__all__ = [
+    "expected_kmers",
+    "quantify_df",
+    "topic_alignment",
+    "topic_counts",
+    "topic_matches",
+    "topic_words",
+    "topics_df",
+]

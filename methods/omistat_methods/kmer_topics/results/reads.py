@@ -9,13 +9,10 @@ from omistat_containers.errors import (
     check_choice,
     check_number,
     check_size,
-    counted,
-    listing,
 )
-from omistat_containers.runs import Run, read_run
+from omistat_containers.runs import read_run
 from omistat_containers.selection import Container
 from omistat_methods.common.docstrings import shared_parameters
-from omistat_methods.common.method import METHODS, Method
 from omistat_methods.kmer_topics.genome_files import read_genomes
 from omistat_methods.kmer_topics.moments import read_moments
 from omistat_methods.kmer_topics.sequencing import unrolled
@@ -25,8 +22,6 @@ from omistat_methods.kmer_topics.simulate.communities import (
     read_shares,
 )
 from omistat_methods.kmer_topics.words import LONGEST_WORD, decode_words, sequence_words
-
-__all__ = ["expected_kmers", "quantify_df"]
 
 
 @shared_parameters
@@ -136,40 +131,3 @@ def quantify_df(data: Container, *, key: str | None = None, mod: str | None = No
             "unmatched_fraction": np.repeat(run["unmatched_fraction"], adata.n_vars),
         }
     )
-
-
-def _findings(run: Run) -> list[str]:
-    adata = run.adata
-    means = adata.to_df().mean().dropna().nlargest(5)
-    if means.empty:
-        return ["No read matches a reference genome."]
-    top = "; ".join(f"{name} ({share:.1%})" for name, share in means.items())
-    n_found = int((np.asarray(adata.layers["lower"]) > 0).any(axis=0).sum())
-    lines = [
-        f"Largest mean read shares: {top}.",
-        f"{n_found:,} of {counted(adata.n_vars, 'genome')} had an interval above zero in a sample.",
-        f"In the median sample {np.median(run['unmatched_fraction']):.1%} of k-mers match no "
-        f"reference; {np.median(run['unexplained_fraction']):.1%} beyond what errors explain.",
-    ]
-    if run["ambiguous"].any():
-        lines.append(f"Cannot be told apart: {listing(adata.var_names[run['ambiguous']])}.")
-    return lines
-
-
-def _procedure(run: Run) -> str:
-    kept = "" if run["scaled"] == 1 else f", subsampled by hash to one in {run['scaled']:,},"
-    return (
-        f"Canonical {run.params['k']}-mers{kept} were matched to "
-        f"{counted(len(run.features), 'reference genome')}. Depths were estimated by Poisson "
-        "maximum likelihood on classes of k-mers with equal copy numbers, allowing for "
-        f"substitution errors (median rate {np.median(run['error_rate']):.2g}). Wilson-type 95% "
-        "intervals for the shares used a design effect for k-mers that share a read or a pair."
-    )
-
-
-METHODS["quantify"] = Method(
-    "Shares of reference genomes",
-    _findings,
-    _procedure,
-    "Subsampling by hash (FracMinHash): Irber et al. (2022), bioRxiv.",
-)

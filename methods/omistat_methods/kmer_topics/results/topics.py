@@ -11,18 +11,15 @@ from anndata import AnnData
 
 from omistat_containers.arrays import Floats
 from omistat_containers.counts import DEPTH_COLUMN
-from omistat_containers.errors import InputError, check_choice, check_number, counted
+from omistat_containers.errors import InputError, check_choice, check_number
 from omistat_containers.notes import set_notes
 from omistat_containers.runs import SAMPLE, Run, read_run, stored_runs
 from omistat_containers.selection import Container, annotations, as_columns, obs_column
 from omistat_containers.taxonomy import feature_labels
 from omistat_methods.common.docstrings import shared_parameters
-from omistat_methods.common.method import METHODS, Method
 from omistat_methods.kmer_topics.genome_files import GenomeFiles, read_genomes
 from omistat_methods.kmer_topics.vocabulary import Vocabulary
 from omistat_methods.kmer_topics.words import encode_words, sequence_words
-
-__all__ = ["topic_alignment", "topic_counts", "topic_matches", "topic_words", "topics_df"]
 
 TOPIC = "topic"
 
@@ -235,57 +232,3 @@ def topic_alignment(
         links.append(link)
     columns = ["source_key", "source", "target_key", "target", "weight", "forward", "backward"]
     return pd.concat(links, ignore_index=True)[columns]
-
-
-def _findings(run: Run) -> list[str]:
-    noun = "genome" if run["model"] == "genomes" else "topic"
-    number = counted(run["n_topics"], noun)
-    if "projected_from" in run:
-        lines = [f"Shares of {number} that were fitted to other samples."]
-    elif run["chosen"]:
-        by = "held-out likelihood" if "held_out" in run else "the spectrum"
-        lines = [f"Found {number}, a number chosen by {by}."]
-    else:
-        lines = [f"Fitted {number}, as asked."]
-    means = shares_table(run).mean().nlargest(5)
-    largest = ", ".join(f"{topic} {share:.1%}" for topic, share in means.items())
-    explained = pd.Series(run["coverage"][:, 1]).median()
-    return [
-        *lines,
-        f"Largest mean shares: {largest}.",
-        f"The {noun}s' features hold {explained:.1%} of the median sample's counts.",
-    ]
-
-
-def _procedure(run: Run) -> str:
-    number = counted(run["n_topics"], "topic")
-    if "projected_from" in run:
-        return f"The shares of {number}, held fixed, were estimated by maximum likelihood."
-    used = f"{run['n_used']:,} features with a total count of at least {run['min_count']}"
-    if run["model"] == "genomes":
-        choice = " The number of topics was that of the eigenvalues above the sampling noise."
-        fitting = (
-            f"Latent Dirichlet allocation with {number} was fitted to {used}, by variational "
-            "Bayes from an anchor-word start. Topics were rounded to whole copy numbers, and "
-            "their shares refitted by maximum likelihood."
-        )
-    else:
-        choice = (
-            " The number of topics was the smallest within one standard error of the best "
-            "likelihood of held-out features in held-out samples."
-        )
-        fitting = (
-            f"A multinomial topic model with {number} was fitted to {used}, by accelerated EM "
-            f"from the best of an anchor-word start and {run.params['n_starts']} random starts."
-        )
-    return fitting + (choice if run["chosen"] else "")
-
-
-METHODS["topics"] = Method(
-    "Topic model",
-    _findings,
-    _procedure,
-    "Blei, Ng and Jordan (2003). Latent Dirichlet allocation. JMLR 3:993. Arora et al. (2013). "
-    "A practical algorithm for topic modeling with provable guarantees. ICML. "
-    "Dinnage (2014). github.com/rdinnager/LDA-metagenomics.",
-)

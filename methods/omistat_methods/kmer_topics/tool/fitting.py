@@ -25,7 +25,6 @@ from omistat_methods.kmer_topics import general_topics
 from omistat_methods.kmer_topics.anchors import Spectrum, spectrum
 from omistat_methods.kmer_topics.genome_topics import Survey, fit_genomes, frequencies
 from omistat_methods.kmer_topics.results.topics import TOPIC
-from omistat_methods.kmer_topics.tool.projection import project_topics
 from omistat_methods.kmer_topics.tool.topic_slots import (
     sample_variables,
     table_vocabulary,
@@ -33,8 +32,6 @@ from omistat_methods.kmer_topics.tool.topic_slots import (
 )
 from omistat_methods.kmer_topics.vocabulary import Vocabulary
 from omistat_methods.kmer_topics.word_table import WordTable
-
-__all__ = ["project_topics", "topics"]
 
 Model = Literal["auto", "genomes", "general"]
 
