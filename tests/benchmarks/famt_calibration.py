@@ -51,7 +51,7 @@ def sva_discoveries(tables, n_factors):
 
 def errors(found, adata):
     """The false discovery proportion, power and non-discovery proportion, in percent."""
-    true = adata.var["non_null"].to_numpy()
+    true = adata.var["changed"].to_numpy()
     power = np.sum(found & true) / max(1, true.sum())
     return 100 * np.array([np.sum(found & ~true) / max(1, found.sum()), power, 1 - power])
 
@@ -92,7 +92,7 @@ def simulated(seed, n, **options):
 def spiked(values, x, effects):
     adata = ad.AnnData(values + np.outer(x, effects))
     adata.obs["group"] = np.where(x, "treated", "control")
-    adata.var["non_null"] = effects != 0
+    adata.var["changed"] = effects != 0
     return adata
 
 
@@ -154,7 +154,7 @@ def other_design(seed, x, m=FEATURES):
     pairs = om.sim.factor_expression(2 * len(x), m, non_null=0, rng=seed).X
     adata = ad.AnnData(pairs[::2] - pairs[1::2])
     signal = (x - x.mean()) / x.std() if np.ptp(x) else x
-    adata.var["non_null"] = changed = np.arange(m) < m / 10
+    adata.var["changed"] = changed = np.arange(m) < m / 10
     signs = np.random.default_rng([seed, 1]).choice([-3, 3], m) * changed
     adata.X += np.outer(signal, signs / np.sqrt(len(x)) * adata.X.std(axis=0))
     adata.obs["group"] = pd.Categorical(x) if x.dtype.kind == "i" else x

@@ -110,7 +110,7 @@ def test_default_is_calibrated_and_beats_the_raw_test():
         table, truth = om.get.famt_df(adata), adata.var
         found = table["significant"]
         covered = truth["true_effect"].between(table["lower"], table["upper"]).mean()
-        false = (found & ~truth["non_null"]).sum() / max(1, found.sum())
+        false = (found & ~truth["changed"]).sum() / max(1, found.sum())
         rows.append([false, covered, found.sum(), (table["qvalue_raw"] <= 0.05).sum()])
     fdr, coverage, n_found, n_raw = np.mean(rows, axis=0)
     assert fdr < 0.06

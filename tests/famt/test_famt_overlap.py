@@ -12,14 +12,12 @@ def fitted(adata, **options):
 
 
 def false_share(table, adata):
-    return (table["significant"] & ~adata.var["non_null"]).sum() / max(
-        1, table["significant"].sum()
-    )
+    return (table["significant"] & ~adata.var["changed"]).sum() / max(1, table["significant"].sum())
 
 
 @pytest.fixture
 def confounded():
-    return om.sim.factor_expression(60, 2000, confounding=0.7, effect_size=2)
+    return om.sim.factor_expression(60, 2000, confounding=0.7, effect=2)
 
 
 def test_default_is_valid_under_either_reading(confounded):
@@ -42,7 +40,7 @@ def test_default_is_valid_under_either_reading(confounded):
 def test_a_reading_or_controls_choose_the_test(confounded):
     table = fitted(confounded, overlap="biology")
     assert table["pvalue"].equals(table["pvalue_raw"])
-    controls = confounded.var_names[~confounded.var["non_null"]][:300]
+    controls = confounded.var_names[~confounded.var["changed"]][:300]
     for options in ({"overlap": "confounding"}, {"control_genes": controls}):
         table = fitted(confounded, **options)
         assert table["pvalue"].equals(table["pvalue_factor_adjusted"])
@@ -53,7 +51,7 @@ def test_a_reading_or_controls_choose_the_test(confounded):
 
 def test_controls_rescue_effects_that_follow_a_factor():
     adata = om.sim.factor_expression(non_null=0)
-    adata.var["non_null"] = changed = np.arange(adata.n_vars) >= 400
+    adata.var["changed"] = changed = np.arange(adata.n_vars) >= 400
     effects = 2 * adata.varm["true_loadings"][:, 0] * changed
     adata.X += np.outer(adata.obs["group"] == "treated", effects)
     table = fitted(adata, control_genes=adata.var_names[:200])
@@ -78,13 +76,13 @@ def test_a_weak_confounder_is_rescaled():
 
 
 def test_dense_small_effects_are_not_rescaled():
-    table = fitted(om.sim.factor_expression(100, n_factors=0, non_null=0.8, effect_size=0.3))
+    table = fitted(om.sim.factor_expression(100, n_factors=0, non_null=0.8, effect=0.3))
     assert table["pvalue"].equals(table["pvalue_raw"])
 
 
 def test_discoveries_that_mirror_the_loadings_make_a_run_ambiguous():
     adata = om.sim.factor_expression(non_null=0, rng=2)
-    adata.var["non_null"] = changed = np.arange(adata.n_vars) >= 800
+    adata.var["changed"] = changed = np.arange(adata.n_vars) >= 800
     x, loadings = 1.0 * (adata.obs["group"] == "treated"), adata.varm["true_loadings"][:, 0]
     chance = np.polyfit(x, adata.obsm["true_scores"][:, 0], 1)[0]
     adata.X += np.outer(x, loadings * (1.6 * changed - chance - 1.2))

@@ -109,7 +109,7 @@ def test_tiny_and_degenerate_tables_give_pvalues(mode):
     cases = [om.sim.factor_expression(n, m) for n in (3, 4, 6, 30) for m in (1, 2, 5, 60)]
     copies, repeated = om.sim.factor_expression(12, 40), om.sim.factor_expression(12, 200)
     copies.X, repeated.X = np.tile(copies.X[:, :2], 20), np.repeat(repeated.X[::3], 3, axis=0)
-    no_nulls = om.sim.factor_expression(20, 100, non_null=1, effect_size=50)
+    no_nulls = om.sim.factor_expression(20, 100, non_null=1, effect=50)
     for adata in [*cases, copies, repeated, no_nulls]:
         for method in ("smoother", "density"):
             found = table(adata, mode=mode, pi0_method=method)
@@ -168,7 +168,7 @@ def test_raw_counts_warn(adata):
 
 @both_modes
 def test_new_samples_lose_the_factors_and_keep_the_effects(mode):
-    adata = om.sim.factor_expression(120, 1000, common_variance=0.8, effect_size=1.5)
+    adata = om.sim.factor_expression(120, 1000, common_variance=0.8, effect=1.5)
     train, new = adata[::2].copy(), adata[1::2, ::-1].copy()
     om.tl.famt(train, "group", mode=mode)
     one = new[:1].copy()

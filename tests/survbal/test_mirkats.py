@@ -84,7 +84,7 @@ def test_fixed_coefficients(cohort):
     ("change", "message"),
     [
         (lambda frame: frame.to_numpy(), "no sample ids"),
-        (lambda frame: frame[1:], "lack 'sample_01'"),
+        (lambda frame: frame[1:], "lack 'sample01'"),
         (lambda frame: frame + 1, "diagonal"),
         (lambda frame: -frame, "negative"),
         (lambda frame: frame * np.tri(len(frame)), "symmetric"),

@@ -172,11 +172,11 @@ def test_useless_features_keep_their_rows(search, cohort):
     table = cohort.to_df().assign(zero=0, flat=7, rare=np.eye(cohort.n_obs, dtype=int)[0])
     wider = search(ad.AnnData(table, obs=cohort.obs))
     assert_same(search(cohort), wider)
-    assert list(om.get.survbal_df(wider).status[-3:]) == ["all zero", "constant", "low prevalence"]
-    assert om.get.survbal_df(search(wider, min_prevalence=0)).status["rare"] == "candidate"
+    assert list(om.get.survbal_df(wider).status[-3:]) == ["all_zero", "constant", "low_prevalence"]
+    assert om.get.survbal_df(search(wider, min_prevalence=0)).status["rare"] == "tested"
     share = (table / table.sum(axis=1).to_numpy()[:, None]).mean()[:-3]
     status = om.get.survbal_df(search(wider, min_abundance=0.02)).status[:-3]
-    assert list(status == "candidate") == list(share >= 0.02)
+    assert list(status == "tested") == list(share >= 0.02)
 
 
 def test_slicing_away_a_taxon_is_reported(search, cohort):
@@ -296,11 +296,11 @@ def matrix(change):
         (first("event", 2), {}, "'0', '1', '2'.*event_value"),
         (column("event", lambda obs: 0), {}, "no events"),
         (column("event", lambda obs: np.arange(len(obs)) < 2), {}, "Too few events"),
-        (first("event", np.nan), {}, "missing.*'event'.*sample_01"),
-        (first("time", -1), {}, "negative.*sample_01"),
-        (first("time", np.inf), {}, "finite.*sample_01"),
+        (first("event", np.nan), {}, "missing.*'event'.*sample01"),
+        (first("time", -1), {}, "negative.*sample01"),
+        (first("time", np.inf), {}, "finite.*sample01"),
         (first("time", ">5"), {}, ">5"),
-        (first("time", 0), {"model": "weibull"}, "above zero.*sample_01"),
+        (first("time", 0), {"model": "weibull"}, "above zero.*sample01"),
         (column("time", lambda obs: pd.Timestamp(0)), {}, "dates"),
         (column("entry", lambda obs: obs.time), {"entry": "entry"}, "never at risk"),
         (
@@ -309,7 +309,7 @@ def matrix(change):
             "censor_value",
         ),
         (matrix(lambda x: x / x.sum(axis=1, keepdims=True)), {}, "proportions"),
-        (matrix(lambda x: x * (np.arange(len(x)) > 0)[:, None]), {}, "empty.*sample_01"),
+        (matrix(lambda x: x * (np.arange(len(x)) > 0)[:, None]), {}, "empty.*sample01"),
         (None, {"event_value": "Dead"}, "Unknown level"),
         (None, {"event_value": 1, "censor_value": 1}, "is the event"),
         (None, {"model": "gamma"}, "Unknown model"),

@@ -8,7 +8,7 @@ from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_containers.matrix import Matrix
 from omistat_methods.ascend.columns import Centred, Transform, centre
 from omistat_methods.ascend.options import Options
-from omistat_methods.ascend.partial import Variables, p_values, precision, z_statistic
+from omistat_methods.ascend.partial import Variables, precision, z_pvalues, z_statistic
 from omistat_methods.ascend.prescreen import read_pools
 from omistat_methods.ascend.search import Search
 from omistat_methods.common.tasks import Runner
@@ -88,7 +88,7 @@ def _parents(variables: Variables, blankets: list[Ints]) -> Parents:
         z += [z_statistic(k[0, w], k[0, 0], k[w, w], freedom) for w in range(1, len(k))]
     children = np.repeat(np.arange(len(blankets)), [len(blanket) for blanket in blankets])
     return Parents(
-        children, np.concatenate(blankets), np.concatenate(correlations), p_values(np.array(z))
+        children, np.concatenate(blankets), np.concatenate(correlations), z_pvalues(np.array(z))
     )
 
 

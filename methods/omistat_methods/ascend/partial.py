@@ -58,7 +58,7 @@ def narrowed(variables: Variables, used: Ints, n_lookups: float) -> Variables | 
     return gather(values, present, variables.n_covariates, testwise=False, most=len(used))
 
 
-def p_values(z: Floats) -> Floats:
+def z_pvalues(z: Floats) -> Floats:
     """Two-sided p-values of absolute statistics."""
     return np.where(z >= UNDERFLOW_Z, 0, 2 * scipy.special.ndtr(-z))
 

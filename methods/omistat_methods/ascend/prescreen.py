@@ -23,7 +23,7 @@ from omistat_methods.ascend.columns import (
     probes,
 )
 from omistat_methods.ascend.options import Options
-from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, gather, p_values
+from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, gather, z_pvalues
 from omistat_methods.common.tasks import Runner
 
 _LEAST_POOL = 3
@@ -148,7 +148,7 @@ def _pool(z: Floats, n_hypotheses: int, options: Options) -> Ints:
     """Ties within a blanket search go to the earliest member, so the order matters."""
     strength = np.round(z if options.robust else np.minimum(z, UNDERFLOW_Z), 10)
     order = np.argsort(-strength, kind="stable")
-    adjusted = p_values(z[order]) * n_hypotheses / np.arange(1, len(z) + 1)
+    adjusted = z_pvalues(z[order]) * n_hypotheses / np.arange(1, len(z) + 1)
     n_passing = np.flatnonzero(adjusted < options.prescreen).max(initial=-1) + 1
     if n_passing < min(_LEAST_POOL, n_hypotheses):
         return order[:_LEAST_POOL]

@@ -8,7 +8,7 @@ from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_methods.ascend.blankets import find_blankets
 from omistat_methods.ascend.options import Options
 from omistat_methods.ascend.pairs import R2_FORWARD, VOTE, Conditions, evaluate_pairs
-from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, narrowed, p_values
+from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, narrowed, z_pvalues
 from omistat_methods.ascend.verdicts import (
     NON_DESCENDANT,
     R1,
@@ -102,7 +102,7 @@ class Search:
             ends.append(np.where(votes["kind"][:, None] % 2, pairs[:, ::-1], pairs)[stands])
             standing.append(votes[stands])
         (source, target), votes = np.concatenate(ends).T, np.concatenate(standing)
-        without, given = p_values(votes["z_without"]), p_values(votes["z_with"])
+        without, given = z_pvalues(votes["z_without"]), z_pvalues(votes["z_with"])
         return Witnesses(source, target, votes["witness"], without, given)
 
     def _sweep(self) -> bool:
@@ -169,7 +169,7 @@ class Search:
     def _test_and_record(self, pairs: Ints) -> tuple[Floats, Floats, Ints, Array]:
         z, sizes, votes = self._test(pairs)
         np.add.at(self.tests["pair"], sizes, 1)
-        p = p_values(z)
+        p = z_pvalues(z)
         first, second = pairs[~np.isnan(p)].T
         self.verdicts.pvalue[first, second] = self.verdicts.pvalue[second, first] = p[~np.isnan(p)]
         return z, p, sizes, votes

@@ -7,7 +7,7 @@ import numpy as np
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_methods.ascend.graph import as_bits, closure, has_detour, set_edge
 from omistat_methods.ascend.pairs import R1_BACKWARD, R1_FORWARD, R2_BACKWARD, R2_FORWARD
-from omistat_methods.ascend.partial import p_values
+from omistat_methods.ascend.partial import z_pvalues
 from omistat_methods.common.kernels import kernel
 
 RULES = ("", "R1", "R2", "R3", "symmetry", "transitivity", "R3_final")
@@ -37,7 +37,7 @@ def undecided(size: int) -> Verdicts:
 def tally(votes: Array, n_pairs: int, *, robust: bool) -> tuple[Ints, Bools]:
     """The votes that stand, by pair and kind, and the pairs where each excludes the other."""
     cell = 4 * votes["pair"] + votes["kind"]
-    surprise = -np.log(p_values(np.maximum(votes["z_without"], votes["z_with"])) + 1e-300)
+    surprise = -np.log(z_pvalues(np.maximum(votes["z_without"], votes["z_with"])) + 1e-300)
     counts = np.bincount(cell, minlength=4 * n_pairs).reshape(-1, 4)
     evidence = np.bincount(cell, surprise, minlength=4 * n_pairs).reshape(-1, 4)
     if robust:

@@ -17,7 +17,7 @@ def factor_expression(
     n_factors: int = 2,
     common_variance: float = 0.5,
     non_null: float = 0.1,
-    effect_size: float | None = None,
+    effect: float | None = None,
     confounding: float = 0.0,
     rng: Rng = 0,
 ) -> AnnData:
@@ -35,21 +35,21 @@ def factor_expression(
         The factors' share of the variance within groups, on average over features.
     non_null
         The share of features that differ between the groups, each up or down at random.
-    effect_size
+    effect
         Their difference, in standard deviations of the noise. By default 7/√`n_samples`.
     confounding
         The first factor's correlation with the group.
 
     Returns
     -------
-    An AnnData with `obs["group"]` (`"control"`, `"treated"`) and the truth: `var["non_null"]`,
+    An AnnData with `obs["group"]` (`"control"`, `"treated"`) and the truth: `var["changed"]`,
     `var["true_effect"]`, `obsm["true_scores"]` and `varm["true_loadings"]`.
 
     Examples
     --------
     >>> import omistat as om
     >>> adata = om.sim.factor_expression(20, 100)
-    >>> int(adata.var["non_null"].sum())
+    >>> int(adata.var["changed"].sum())
     10
     """
     check_number("n_samples", n_samples, 2, whole=True)
@@ -60,8 +60,8 @@ def factor_expression(
     check_number("confounding", confounding, -1, 1)
     n, m, q = int(n_samples), int(n_features), int(n_factors)
     check_size("The table", 8 * (n + q + 20) * (m + q + 20), "Simulate fewer samples or features.")
-    effect_size = 7 / np.sqrt(n) if effect_size is None else effect_size
-    check_number("effect_size", effect_size)
+    effect = 7 / np.sqrt(n) if effect is None else effect
+    check_number("effect", effect)
     if confounding and not q:
         raise InputError("confounding needs a factor. Set n_factors to 1 or more.")
     random = generator(rng)
@@ -74,7 +74,7 @@ def factor_expression(
     strength = np.sqrt(common_variance / (1 - common_variance) / max(q, 1))
     loadings = random.normal(0, strength, (m, q)) * scale[:, None]
     changed = random.permutation(m) < round(non_null * m)
-    effects = np.where(changed, random.choice([-1, 1], m) * effect_size * scale, 0)
+    effects = np.where(changed, random.choice([-1, 1], m) * effect * scale, 0)
     values = random.standard_normal((n, m))
     values *= scale
     causes = np.column_stack([np.ones(n), treated, scores])
@@ -86,7 +86,7 @@ def factor_expression(
     return AnnData(
         values,
         obs=pd.DataFrame({"group": group}, index=_ids("sample", n)),
-        var=pd.DataFrame({"non_null": effects != 0, "true_effect": effects}, index=_ids("gene", m)),
+        var=pd.DataFrame({"changed": effects != 0, "true_effect": effects}, index=_ids("gene", m)),
         obsm={"true_scores": scores},
         varm={"true_loadings": loadings},
     )

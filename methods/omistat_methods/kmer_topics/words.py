@@ -38,7 +38,7 @@ def encode_words(names: Iterable[str]) -> Codes:
             return codes
     raise InputError(
         f"The feature names are not k-mers: they must be words of one length, 1 to {LONGEST_WORD}, "
-        "in A, C, G and T. Make the table with io.count_kmers."
+        "in A, C, G and T. Make the table with om.io.count_kmers."
     )
 
 

@@ -44,7 +44,7 @@ def impute_knn(
 
     Returns
     -------
-    `None`, or a copy with `copy=True`. Replaces `X`, or the layer, with the complete matrix.
+    None, or a copy if `copy`. Replaces `X`, or the layer, with the complete matrix.
 
     Examples
     --------

@@ -44,7 +44,7 @@ def prune_ld(
 
     Returns
     -------
-    A copy if `copy`, else None.
+    None, or a copy if `copy`.
 
     Examples
     --------

@@ -35,7 +35,7 @@ def log_cpm(
 
     Returns
     -------
-    `None`, or a copy with `copy=True`. Sets `X`, and keeps the old `X` in `layers["counts"]`.
+    None, or a copy if `copy`. Sets `X`, and keeps the old `X` in `layers["counts"]`.
 
     Examples
     --------
@@ -75,7 +75,7 @@ def clr(
 
     Returns
     -------
-    `None`, or a copy with `copy=True`. Sets `X`, and keeps the old `X` in `layers["counts"]`.
+    None, or a copy if `copy`. Sets `X`, and keeps the old `X` in `layers["counts"]`.
 
     Examples
     --------

@@ -75,7 +75,7 @@ def replace_zeros(
 
     Returns
     -------
-    A copy if `copy=True`, else None. `X` holds positive proportions that add up to 1 in each
+    None, or a copy if `copy`. `X` holds positive proportions that add up to 1 in each
     sample, and `layers["counts"]` the counts.
 
     Examples

@@ -16,7 +16,7 @@ _WEIBULL_SHAPE, _TYPICAL_TIME = 1.5, 365.0
 @shared_parameters
 def survival(
     n_samples: int = 150,
-    n_features: int = 40,
+    n_taxa: int = 40,
     *,
     n_signal: int = 6,
     effect: float = 0.8,
@@ -31,7 +31,7 @@ def survival(
 
     Parameters
     ----------
-    n_samples, n_features
+    n_samples, n_taxa
         The table's shape.
     n_signal
         Taxa in the true balance, drawn from the more abundant half and split between its sides.
@@ -61,26 +61,26 @@ def survival(
     4
     """
     check_number("n_samples", n_samples, 2, whole=True)
-    check_number("n_features", n_features, 2, whole=True)
-    check_number("n_signal", n_signal, 0, n_features, whole=True)
+    check_number("n_taxa", n_taxa, 2, whole=True)
+    check_number("n_signal", n_signal, 0, n_taxa, whole=True)
     check_number("censoring", censoring, 0, 0.99)
     check_number("competing", competing, 0, 1000)
     check_number("depth", depth, 1, 10**12, whole=True)
     check_number("effect", effect, -20, 20)
     check_number("covariate_effect", covariate_effect, -20, 20)
     check_number("confounding", confounding, 0, 20)
-    check_size("The simulation", 32 * n_samples * n_features, "Use fewer samples or features.")
+    check_size("The simulation", 32 * n_samples * n_taxa, "Use fewer samples or taxa.")
     random = generator(rng)
 
     age, male = random.normal(size=n_samples), random.random(n_samples) < 0.5
-    typical = random.normal(0, 2, n_features)
-    logs = typical + random.normal(0, 1.5, (n_samples, n_features))
-    logs += confounding * np.outer(age, random.normal(size=n_features))
+    typical = random.normal(0, 2, n_taxa)
+    logs = typical + random.normal(0, 1.5, (n_samples, n_taxa))
+    logs += confounding * np.outer(age, random.normal(size=n_taxa))
     reads = np.ceil(depth * random.lognormal(0, 0.4, n_samples)).astype(np.int64)
     counts = random.multinomial(reads, scipy.special.softmax(logs, axis=1))
 
-    side, abundant = np.zeros(n_features, np.int64), np.argsort(-typical)
-    members = random.choice(abundant[: max(n_signal, n_features // 2)], n_signal, replace=False)
+    side, abundant = np.zeros(n_taxa, np.int64), np.argsort(-typical)
+    members = random.choice(abundant[: max(n_signal, n_taxa // 2)], n_signal, replace=False)
     side[members] = np.resize([1, -1], n_signal)
     balance = logs @ balance_weights(side)
     standard = (balance - balance.mean()) / (balance.std() or 1)
@@ -107,11 +107,11 @@ def survival(
         counts,
         obs=pd.DataFrame(obs, index=_ids("sample", n_samples)),
         var=pd.DataFrame({"true_side": side * (-1 if effect < 0 else effect > 0)}).set_index(
-            _ids("taxon", n_features)
+            _ids("taxon", n_taxa)
         ),
     )
 
 
 def _ids(prefix: str, count: int) -> pd.Index:
     width = len(str(count))
-    return pd.Index([f"{prefix}_{k:0{width}}" for k in range(1, count + 1)], dtype=object)
+    return pd.Index([f"{prefix}{k:0{width}}" for k in range(1, count + 1)], dtype=object)

@@ -37,8 +37,8 @@ from omistat_methods.ascend.tool.tiers import select_tiers
 from omistat_methods.common.method import MODES, Mode, tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, seeds
 
-MAX_FOREGROUND = 2000
-MIN_SAMPLES = 10
+_MOST_FOREGROUND = 2000
+_FEWEST_SAMPLES = 10
 
 
 @tool
@@ -125,7 +125,7 @@ def ascend(
 
     Returns
     -------
-    A copy if `copy`, else None. The run is stored in the foreground modality:
+    None, or a copy if `copy`. The run is stored in the foreground modality:
 
     `varp[key]`
         The claims, sparse: 1 if the row is an ancestor of the column, 0.5 if a non-descendant.
@@ -186,9 +186,9 @@ def ascend(
     _check_shape(effects)
     covariates = build_design(obs, as_columns(adjust), reference=reference, formula=formula).matrix
     transform = Transform.of(covariates, ranks=correlation == "rank")
-    if len(obs) - transform.n_covariates < MIN_SAMPLES:
+    if len(obs) - transform.n_covariates < _FEWEST_SAMPLES:
         raise InputError(
-            f"Too few samples: ASCEND needs {MIN_SAMPLES} beyond the covariates' "
+            f"Too few samples: ASCEND needs {_FEWEST_SAMPLES} beyond the covariates' "
             f"{counted(transform.n_covariates, 'coefficient')}, and there are {len(obs)} in all."
         )
 
@@ -225,9 +225,9 @@ def ascend(
 
 def _check_shape(effects: Selection) -> None:
     n_samples, n_features = effects.matrix.shape
-    if n_features > MAX_FOREGROUND:
+    if n_features > _MOST_FOREGROUND:
         raise InputError(
-            f"The foreground has {n_features:,} features; the limit is {MAX_FOREGROUND:,}, since "
+            f"The foreground has {n_features:,} features; the limit is {_MOST_FOREGROUND:,}, since "
             "every pair is tested. Choose some, such as a pathway's genes, with mask_var=."
         )
     if n_features < 2:

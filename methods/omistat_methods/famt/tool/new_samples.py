@@ -46,7 +46,7 @@ def remove_factors(
 
     Returns
     -------
-    `None`, or a copy with `copy=True`. Under the key (by default `"remove_factors"`), sets:
+    None, or a copy if `copy`. Under the key (by default `"remove_factors"`), sets:
 
     `layers[key]`
         The adjusted values, in the data's units. Features that the run did not test are unchanged.

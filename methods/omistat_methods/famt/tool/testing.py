@@ -96,7 +96,7 @@ def famt(
 
     Returns
     -------
-    `None`, or a copy with `copy=True`. `om.get.famt_df` gives the table. Sets:
+    None, or a copy if `copy`. `om.get.famt_df` gives the table. Sets:
 
     `varm[key]`
         Effects, 95% limits, p-values, q-values and `status`.

@@ -114,7 +114,7 @@ def kmer_frequencies(
 def quantify_shares(
     data: Container,
     *,
-    n_top: int = 20,
+    n_genomes: int = 20,
     key: str | None = None,
     mod: str | None = None,
     ax: "Axes | None" = None,
@@ -123,13 +123,13 @@ def quantify_shares(
 
     Parameters
     ----------
-    n_top
+    n_genomes
         How many genomes to show, by mean share.
     """
-    check_number("n_top", n_top, 1, whole=True)
+    check_number("n_genomes", n_genomes, 1, whole=True)
     table = quantify_df(data, key=key, mod=mod)
     means = table.groupby("genome", sort=False)["read_share"].mean().fillna(0)
-    names = means.nlargest(n_top).index
+    names = means.nlargest(n_genomes).index
     table = table[table["genome"].isin(names)]
     samples, ids = pd.factorize(table["sample"])
     rows = names.get_indexer(table["genome"]) + 0.7 * ((samples + 0.5) / len(ids) - 0.5)

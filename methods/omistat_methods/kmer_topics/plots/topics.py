@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omistat_containers.arrays import Floats, Ints
+from omistat_containers.design import as_factor
 from omistat_containers.errors import InputError, check_choice, check_number, counted
 from omistat_containers.selection import Container, as_columns, obs_column
 from omistat_methods.common.docstrings import shared_parameters
@@ -94,13 +95,13 @@ def _groups(
 ) -> dict[str, Ints]:
     if group is None:
         return {"": np.arange(len(samples))}
-    values = pd.Categorical(obs_column(data, mod, group).loc[samples]).remove_unused_categories()
+    values = as_factor(obs_column(data, mod, group).loc[samples]).cat
     if len(values.categories) > _MOST_GROUPS:
         raise InputError(
             f"Column {group!r} has {len(values.categories):,} values, and at most {_MOST_GROUPS} "
             "groups can be drawn. Bin it, or choose another column."
         )
-    names = dict(enumerate(map(str, values.categories))) | {-1: "(missing)"}
+    names = dict(enumerate(values.categories)) | {-1: "(missing)"}
     groups = {name: np.flatnonzero(values.codes == code) for code, name in names.items()}
     return {name: members for name, members in groups.items() if len(members)}
 
@@ -178,7 +179,7 @@ def topics_trace(
 @shared_parameters
 def topics_words(
     data: Container,
-    n: int | None = None,
+    n_features: int | None = None,
     *,
     topics: Sequence[str] | None = None,
     key: str | None = None,
@@ -189,7 +190,7 @@ def topics_words(
 
     Parameters
     ----------
-    n
+    n_features
         Features for each topic. By default up to 8, as many as fit.
     topics
         The topics to show, such as `["topic_1"]`. By default the first 40.
@@ -199,9 +200,10 @@ def topics_words(
     shown = as_columns(topics) or list(colours)[:40]
     for topic in shown:
         check_choice("topic", topic, colours)
-    n = int(np.clip(40 // len(shown), 1, 8)) if n is None else n
-    check_number("n", n, 1, max(1, _MOST_BARS // len(shown)), whole=True)
-    words = distinctive_words(run, n)
+    if n_features is None:
+        n_features = int(np.clip(40 // len(shown), 1, 8))
+    check_number("n_features", n_features, 1, max(1, _MOST_BARS // len(shown)), whole=True)
+    words = distinctive_words(run, n_features)
     words = words[words["topic"].isin(shown)]
     first = ~words["topic"].duplicated().to_numpy()
     rows = np.arange(len(words)) + 0.5 * np.cumsum(first)

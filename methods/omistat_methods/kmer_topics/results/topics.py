@@ -105,13 +105,13 @@ def _apportioned(shares: Floats, totals: Floats) -> Any:
 
 @shared_parameters
 def topic_words(
-    data: Container, n: int = 10, *, key: str | None = None, mod: str | None = None
+    data: Container, n_features: int = 10, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
     """The features that most set each topic apart from all the others.
 
     Parameters
     ----------
-    n
+    n_features
         The most features to give for a topic.
 
     Returns
@@ -120,11 +120,11 @@ def topic_words(
     `probability` p there, its highest `probability_elsewhere` q, and the `score` that orders
     them, p log(p / q) - p + q. Only features with p > q are listed.
     """
-    check_number("n", n, 1, whole=True)
-    return distinctive_words(fitted_run(data, key, mod), n)
+    check_number("n_features", n_features, 1, whole=True)
+    return distinctive_words(fitted_run(data, key, mod), n_features)
 
 
-def distinctive_words(run: Run, n: int) -> pd.DataFrame:
+def distinctive_words(run: Run, n_features: int) -> pd.DataFrame:
     """The table of `topic_words`."""
     used = np.flatnonzero(run["probability"].sum(axis=1) > 0)
     probabilities = run["probability"][used]
@@ -134,7 +134,8 @@ def distinctive_words(run: Run, n: int) -> pd.DataFrame:
     score = (own + floor) * np.log((own + floor) / (others + floor)) - own + others
     ranked = np.lexsort((-score, owner))
     ranked = ranked[own[ranked] > others[ranked]]
-    top = ranked[np.arange(len(ranked)) - np.searchsorted(owner[ranked], owner[ranked]) < n]
+    place = np.arange(len(ranked)) - np.searchsorted(owner[ranked], owner[ranked])
+    top = ranked[place < n_features]
     return pd.DataFrame(
         {
             "topic": run[TOPIC][owner[top]],

@@ -93,7 +93,7 @@ def topics(
 
     Returns
     -------
-    None, or the changed copy. Read the results with `get.topics_df`. The slots are:
+    None, or a copy if `copy`. Read the results with `get.topics_df`. The slots are:
 
     - `obsm[key]`: samples × topics shares. Each row sums to 1.
     - `varm[key]`: features × topics probabilities. Each column sums to 1.

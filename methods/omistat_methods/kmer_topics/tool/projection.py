@@ -52,7 +52,7 @@ def project_topics(
 
     Returns
     -------
-    None, or the changed copy. The shares are in `obsm[key_added]`, by default `"topics"`, and
+    None, or a copy if `copy`. The shares are in `obsm[key_added]`, by default `"topics"`, and
     `get.topics_df`, `get.topic_counts` and `pl.topics_structure` read them.
 
     Examples

@@ -51,7 +51,8 @@ def survbal_df(data: Container, *, key: str | None = None, mod: str | None = Non
     `step`
         The order of entry. The first two enter together.
     `status`
-        `"candidate"`, or why the feature was left out of the search.
+        `"tested"`, or why the feature was left out of the search: `"all_zero"`, `"constant"`,
+        `"low_prevalence"`, `"low_abundance"` or `"masked"`.
     `frequency_higher`, `frequency_lower`
         With `n_subsamples`, the shares of half-samples that selected the taxon on each side.
     """

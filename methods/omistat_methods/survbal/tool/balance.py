@@ -29,8 +29,8 @@ from omistat_methods.survbal.tool.community import (
     kernel_sources,
 )
 
-MOST_TAXA = 5_000
-MOST_SAMPLES_FOR_COMMUNITY = 3_000
+_MOST_TAXA = 5_000
+_MOST_SAMPLES_FOR_COMMUNITY = 3_000
 _COMMUNITY_PERMUTATIONS = 999
 _DEFAULT_FOLDS = 5
 _UNBOUNDED_SE = 50  # for a covariate's effect across its range
@@ -141,7 +141,7 @@ def survbal(
 
     Returns
     -------
-    A copy if `copy=True`, else None. The run is stored in:
+    None, or a copy if `copy`. The run is stored in:
 
     `varm[key]`
         `side`, `risk`, `step` and `status`: see `om.get.survbal_df`.
@@ -205,10 +205,10 @@ def survbal(
 
     unknown = ("pvalue", "cindex", "cindex_model", "cindex_covariates", "community_pvalue")
     variables: dict[str, Any] = dict.fromkeys(unknown, np.nan)
-    if community_test and len(cohort.outcome) > MOST_SAMPLES_FOR_COMMUNITY:
+    if community_test and len(cohort.outcome) > _MOST_SAMPLES_FOR_COMMUNITY:
         warn(
             f"The community test was left out, as it takes minutes beyond "
-            f"{MOST_SAMPLES_FOR_COMMUNITY:,} samples. om.tl.mirkats runs it."
+            f"{_MOST_SAMPLES_FOR_COMMUNITY:,} samples. om.tl.mirkats runs it."
         )
     elif community_test:
         count = max(n_permutations, _COMMUNITY_PERMUTATIONS)
@@ -221,7 +221,7 @@ def survbal(
         selection,
         selection_threshold,
         sequential_alpha if sequential_test else None,
-        max_size or MOST_TAXA,
+        max_size or _MOST_TAXA,
         cv or _DEFAULT_FOLDS,
         search_seed,
     )
@@ -270,9 +270,9 @@ def _check_model(model: str, strata: Columns, entry: str | None) -> None:
 
 def _check_cohort(cohort: Cohort, model: str, cv: int) -> None:
     outcome = cohort.outcome
-    if len(cohort.columns) > MOST_TAXA:
+    if len(cohort.columns) > _MOST_TAXA:
         raise InputError(
-            f"{len(cohort.columns):,} taxa pass the filters; the limit is {MOST_TAXA:,}. "
+            f"{len(cohort.columns):,} taxa pass the filters; the limit is {_MOST_TAXA:,}. "
             "Raise min_prevalence or min_abundance, or use om.pp.agglomerate."
         )
     if cv == 1 or cv > len(outcome) // 2:

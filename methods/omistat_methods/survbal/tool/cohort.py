@@ -15,7 +15,7 @@ from omistat_containers.outcome import Outcome, build_outcome
 from omistat_containers.selection import Columns, Container, Selection, as_columns, select
 from omistat_methods.preprocessing.zeros import ZeroPrior, Zeros, with_pseudocount
 
-KEPT = "candidate"
+_TESTED = "tested"
 MOST_REPLICATES = 1_000_000
 _FEW_EVENTS = 10
 
@@ -29,7 +29,7 @@ class Cohort:
     columns: Ints
     """With `rows`, positions in the selection."""
     status: Array
-    """For each selected feature, `KEPT` or why it is not."""
+    """For each selected feature, "tested" or why it is left out."""
     counts: Floats
     zeros: str
     outcome: Outcome
@@ -115,7 +115,7 @@ def prepare(
         columns, status, counts = _kept_counts(selection, min_prevalence, min_abundance)
     else:
         columns, counts = np.empty(0, np.int64), np.empty((len(rows), 0))
-        status = np.full(len(selection.features), "unused", object)
+        status = np.empty(0, object)
     counts = np.ascontiguousarray(counts[rows])
     return Cohort(selection, rows, columns, status, counts, zeros, outcome, design)
 
@@ -155,13 +155,13 @@ def _kept_counts(
         values = block.dense()
         prevalence = np.count_nonzero(values, axis=0) / len(values)
         faults = {
-            "all zero": prevalence == 0,
+            "all_zero": prevalence == 0,
             "constant": np.ptp(values, axis=0) == 0,
-            "low prevalence": prevalence < min_prevalence,
-            "low abundance": (1 / depth) @ values / len(values) < min_abundance,
+            "low_prevalence": prevalence < min_prevalence,
+            "low_abundance": (1 / depth) @ values / len(values) < min_abundance,
         }
-        status[features] = np.select(list(faults.values()), list(faults), KEPT)
-    kept = np.flatnonzero(status == KEPT)
+        status[features] = np.select(list(faults.values()), list(faults), _TESTED)
+    kept = np.flatnonzero(status == _TESTED)
     if len(kept) < 2:
         raise InputError(
             f"Only {counted(len(kept), 'taxon', 'taxa')} of {len(status):,} varies and passes the "

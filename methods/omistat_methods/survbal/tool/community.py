@@ -84,7 +84,7 @@ def mirkats(
 
     Returns
     -------
-    A copy if `copy=True`, else None. `om.get.mirkats_df` has a row per kernel. `uns[key]` holds
+    None, or a copy if `copy`. `om.get.mirkats_df` has a row per kernel. `uns[key]` holds
     `pvalue`, the permutation omnibus over the kernels (the Cauchy one without permutations), and
     `community_pvalue_cauchy`.
 

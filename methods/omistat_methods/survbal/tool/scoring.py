@@ -59,7 +59,7 @@ def score_balance(
 
     Returns
     -------
-    A copy if `copy=True`, else None. `obsm[key]["balance"]` holds the scores, and with an outcome
+    None, or a copy if `copy`. `obsm[key]["balance"]` holds the scores, and with an outcome
     `uns[key]["cindex"]` is their C-index. The key is `"score_balance"` by default.
 
     Examples
