@@ -38,8 +38,8 @@ class Screen:
     candidates: Ints
     n_hypotheses: int
     """The background features that count in the correction for multiplicity."""
-    n_constant: int = 0
-    n_copies: int = 0
+    n_constant: int
+    n_copies: int
 
 
 def screen(

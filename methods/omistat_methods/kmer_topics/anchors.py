@@ -11,7 +11,8 @@ from omistat_methods.kmer_topics.word_table import WordTable
 
 _LEAST_WIDTH, _CLOSE_MARGIN, _CLEAR_MARGIN, _TAPER = 1.15, 1.01, 1.1, 1.5
 _RAISED_FLOOR, _LONG_FLOOR = 1.2, 6
-_PURE, _ZERO = 0.9, 1e-6
+_PURE = 0.9
+ZERO_EIGENVALUE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Spectrum:
     @property
     def has_noise_floor(self) -> bool:
         """Whether the values end in noise. A raised floor must be long to be told from signal."""
-        n_noise = int(np.count_nonzero(self.values > _ZERO)) - self.n_signals
+        n_noise = int(np.count_nonzero(self.values > ZERO_EIGENVALUE)) - self.n_signals
         return self.n_signals > 0 and (self.noise < _RAISED_FLOOR or n_noise >= _LONG_FLOOR)
 
 
@@ -55,7 +56,7 @@ def _noise_band(ascending: Floats) -> tuple[float, float]:
     The band is wider with more samples and shorter genomes, and higher if mates overlap. It is
     near symmetric on a log scale, and no signal disturbs its lower edge, so that is reflected.
     """
-    values = ascending[ascending > _ZERO]  # a repeated or empty sample gives an exact zero
+    values = ascending[ascending > ZERO_EIGENVALUE]  # a repeated or empty sample gives a zero
     middle, edge = max(1.0, values[0]), 0.0
     while (wider := middle * max(_LEAST_WIDTH, middle / values[0])) > edge:
         edge = wider

@@ -79,15 +79,14 @@ def reverse_complement(codes: Codes, k: int) -> Codes:
     return flipped >> (64 - 2 * int(k))
 
 
-def as_letters(sequence: str | bytes | Letters) -> Letters:
+def as_letters(sequence: str | Letters) -> Letters:
     """A sequence as a writable array of ASCII codes."""
     if isinstance(sequence, np.ndarray):
         return sequence
-    text = sequence.encode("ascii", "replace") if isinstance(sequence, str) else sequence
-    return np.frombuffer(bytearray(text), np.uint8)
+    return np.frombuffer(bytearray(sequence, "ascii", "replace"), np.uint8)
 
 
-def window_words(sequence: str | bytes | Letters, k: int, canonical: bool) -> Codes:
+def window_words(sequence: str | Letters, k: int, canonical: bool) -> Codes:
     """The code of the word at each position of a sequence, or NO_WORD."""
     letters = as_letters(sequence)
     codes = np.empty(max(0, len(letters) - k + 1), np.uint64)
@@ -96,7 +95,7 @@ def window_words(sequence: str | bytes | Letters, k: int, canonical: bool) -> Co
 
 
 def sequence_words(
-    sequence: str | bytes | Letters, k: int, canonical: bool = True, scaled: int = 1
+    sequence: str | Letters, k: int, canonical: bool = True, scaled: int = 1
 ) -> tuple[Codes, NDArray[np.int64]]:
     """The distinct kept words of a sequence, ascending, and how often each occurs."""
     codes = window_words(sequence, k, canonical)

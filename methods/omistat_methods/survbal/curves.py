@@ -8,8 +8,8 @@ import scipy
 
 from omistat_containers.arrays import Floats, Ints
 from omistat_containers.outcome import CENSORED, COMPETING, EVENT, Outcome
-from omistat_methods.survbal.likelihood import EXTREME_VALUE, HAZARDS, LOGISTIC
-from omistat_methods.survbal.regression import FAMILIES, LOG_TIME_MODELS, Regression
+from omistat_methods.survbal.likelihood import EXTREME_VALUE, LOGISTIC
+from omistat_methods.survbal.regression import FAMILIES, HAZARD_MODELS, LOG_TIME_MODELS, Regression
 from omistat_methods.survbal.risk_sets import at_risk, starts_run
 
 Curve = dict[str, Floats]
@@ -68,7 +68,7 @@ class Predictor:
         By default the times are those of events, or a parametric model's percentiles.
         """
         z = -scipy.special.ndtri(alpha / 2)
-        if FAMILIES[self.model] != HAZARDS:
+        if self.model not in HAZARD_MODELS:
             return self._parametric_curve(profile, times, z)
         rows = self.baseline_stratum == stratum
         causes = [

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from omistat_containers.errors import InputError, check_number
 from omistat_containers.outcome import CENSORED, Outcome
@@ -24,6 +23,7 @@ from omistat_methods.common.drawing import (
     wrapped,
 )
 from omistat_methods.survbal.curves import observed_curve
+from omistat_methods.survbal.regression import HAZARD_MODELS, wald_log_pvalue
 from omistat_methods.survbal.results.stored_model import StoredModel, stored_outcome
 from omistat_methods.survbal.results.tables import Profiles, balance_run, curve_tables, path_table
 from omistat_methods.survbal.results.wording import verdict
@@ -59,7 +59,7 @@ def survbal_curves(
     run = balance_run(data, key, mod, or_scores=True)
     model, shares = StoredModel(run), np.ravel(quantiles)
     predictor = model.predictor
-    is_stepped = predictor.model in ("cox", "fine_gray")
+    is_stepped = predictor.model in HAZARD_MODELS
     times = None if is_stepped else np.linspace(0, predictor.follow_up[0], 400).tolist()
     curves = curve_tables(run, quantiles, profiles, times, alpha)
     colours = _ramp(len(shares))
@@ -201,7 +201,7 @@ def survbal_path(
         ax.set_ylabel("Held-out log-likelihood gain\n(± SE of the gap to the best)")
     else:
         path = path_table(run).iloc[1:]
-        height = -(np.log(2) + scipy.special.log_ndtr(-np.abs(path["z"]))) / np.log(10)
+        height = -wald_log_pvalue(path["z"]) / np.log(10)
         ax.plot(path.index, height, color=GREY, zorder=1)
         ax.scatter(path.index, height, s=18, c=np.where(path["selected"], BLUE, GREY))
         ax.set_ylabel("−log₁₀ Wald p (post-selection)")

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import scipy
@@ -43,6 +43,7 @@ FAMILIES = {
     "loglogistic": LOGISTIC,
     "logistic": LOGISTIC,
 }
+HAZARD_MODELS = tuple(name for name, family in FAMILIES.items() if family == HAZARDS)
 LOG_TIME_MODELS = ("weibull", "exponential", "lognormal", "loglogistic")
 
 
@@ -71,7 +72,7 @@ class Regression:
     @property
     def is_parametric(self) -> bool:
         """Whether coefficients act on time, so that a positive one means *lower* risk."""
-        return FAMILIES[self.model] != HAZARDS
+        return self.model not in HAZARD_MODELS
 
     @property
     def has_scale(self) -> bool:
@@ -238,6 +239,16 @@ class Regression:
         return (
             censored[:, None] * effect[index] - np.cumsum(effect * hazard[:, None], axis=0)[index]
         )
+
+
+def wald_pvalue(z: Any) -> Any:
+    """The two-sided p-value of a z, or of each in an array."""
+    return 2 * scipy.special.ndtr(-np.abs(z))
+
+
+def wald_log_pvalue(z: Any) -> Any:
+    """Its logarithm, which does not underflow."""
+    return math.log(2) + scipy.special.log_ndtr(-np.abs(z))
 
 
 def _spread(columns: Floats) -> Floats:

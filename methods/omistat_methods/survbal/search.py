@@ -1,19 +1,17 @@
 """Grow a balance greedily, a taxon at a time."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy
 
 from omistat_containers.arrays import Floats, Ints
 from omistat_methods.common.tasks import Runner, spans
 from omistat_methods.survbal.candidates import additions, pairs
 from omistat_methods.survbal.likelihood import Likelihood, make_lanes
 from omistat_methods.survbal.newton import LANES, PRECISE, ROUGH, best_candidate
-from omistat_methods.survbal.regression import Regression
+from omistat_methods.survbal.regression import Regression, wald_log_pvalue
 from omistat_methods.survbal.screening import expand, nudged, shortlist
 
 _CELLS_PER_TASK = 2**24
@@ -32,8 +30,8 @@ class Step:
 
     @cached_property
     def log_pvalue(self) -> float:
-        """The Wald p-value's logarithm, which does not underflow."""
-        return math.log(2) + scipy.special.log_ndtr(-abs(self.z))
+        """The Wald p-value's logarithm."""
+        return wald_log_pvalue(self.z)
 
     def balance(self, logs: Floats) -> Floats:
         """The balance of each sample."""

@@ -18,6 +18,13 @@ RELATIONS = ("ancestor", "non-descendant", "unrelated", "unresolved")
 CLAIMS = RELATIONS[:2]
 
 
+def readable(name: str, values: Array) -> Array:
+    """Entries of a stored matrix as users see them: rules by name, and NaN for a count of 0."""
+    if name == "rule":
+        return np.array([None, *RULES[1:]], object)[values]
+    return np.where(values > 0, values, np.nan) if name in ("sweep", "votes") else values
+
+
 @dataclass(frozen=True)
 class Nodes:
     """The run's features that are still there, in causal order."""
@@ -72,11 +79,9 @@ class Nodes:
             "source": cells[0],
             "target": cells[1],
             "relation": np.array(RELATIONS, object)[codes[cells]],
-            "rule": np.array([None, *RULES[1:]], object)[self.run["rule"][stored]],
         }
-        for name in ("sweep", "votes"):
-            columns[name] = np.where((counts := self.run[name][stored]) > 0, counts, np.nan)
-        columns["pvalue"] = self.run["pvalue"][stored]
+        for name in ("rule", "sweep", "votes", "pvalue"):
+            columns[name] = readable(name, self.run[name][stored])
         if "stability" in self.run:
             columns["stability"] = np.where(claimed[cells], self.run["stability"][stored], np.nan)
         return pd.DataFrame(columns)

@@ -10,8 +10,7 @@ from omistat_containers.arrays import Array, Bools
 from omistat_containers.errors import InputError, check_choice, optional_import
 from omistat_containers.runs import FEATURE
 from omistat_containers.selection import Container, as_columns
-from omistat_methods.ascend.results.nodes import CLAIMS, RELATIONS, Nodes
-from omistat_methods.ascend.verdicts import RULES
+from omistat_methods.ascend.results.nodes import CLAIMS, RELATIONS, Nodes, readable
 from omistat_methods.common.docstrings import shared_parameters
 
 if TYPE_CHECKING:
@@ -81,11 +80,7 @@ def ancestral_matrix(
     nodes = Nodes.read(data, key, mod)
     if values not in nodes.run:
         raise InputError("This run has no bootstrap. Run om.tl.ascend with n_boot=100.")
-    matrix = nodes.matrix(values)
-    if values == "rule":
-        matrix = np.array([None, *RULES[1:]], object)[matrix]
-    elif values in ("sweep", "votes"):
-        matrix = np.where(matrix > 0, matrix, np.nan)
+    matrix = readable(values, nodes.matrix(values))
     return pd.DataFrame(matrix, index=nodes.names, columns=nodes.names)
 
 

@@ -21,6 +21,7 @@ from omistat_methods.common.drawing import (
     literal,
     wrapped,
 )
+from omistat_methods.kmer_topics.anchors import ZERO_EIGENVALUE
 from omistat_methods.kmer_topics.results.topics import (
     TOPIC,
     distinctive_words,
@@ -139,7 +140,7 @@ def topics_spectrum(
         ax.set(xlabel="Number of topics", ylabel="Held-out log-likelihood per count")
     else:
         values = run["spectrum"][: max(50, 3 * n_topics)]
-        values = values[values > 1e-6]
+        values = values[values > ZERO_EIGENVALUE]
         ranks = 1 + np.arange(len(values))
         fitted = counted(n_topics, "topic")
         ax.plot(ranks[:n_topics], values[:n_topics], "o", color=BLUE, markersize=5, label=fitted)

@@ -23,6 +23,8 @@ from omistat_methods.kmer_topics.simulate.communities import (
 )
 from omistat_methods.kmer_topics.words import LONGEST_WORD, decode_words, sequence_words
 
+SHARE_LAYERS = ("lower", "upper", "se", "cell_share", "cell_lower", "cell_upper", "depth")
+
 
 @shared_parameters
 def expected_kmers(
@@ -120,13 +122,12 @@ def quantify_df(data: Container, *, key: str | None = None, mod: str | None = No
     """
     run = read_run(data, key, mod=mod, methods=["quantify"])
     adata = run.adata
-    layers = ("lower", "upper", "se", "cell_share", "cell_lower", "cell_upper", "depth")
     return pd.DataFrame(
         {
             "sample": np.repeat(adata.obs_names.to_numpy(object), adata.n_vars),
             "genome": np.tile(adata.var_names.to_numpy(object), adata.n_obs),
             "read_share": np.ravel(adata.X),
-            **{name: np.ravel(adata.layers[name]) for name in layers},
+            **{name: np.ravel(adata.layers[name]) for name in SHARE_LAYERS},
             "ambiguous": np.tile(run["ambiguous"], adata.n_obs),
             "unmatched_fraction": np.repeat(run["unmatched_fraction"], adata.n_vars),
         }

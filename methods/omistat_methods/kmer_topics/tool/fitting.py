@@ -38,6 +38,7 @@ Model = Literal["auto", "genomes", "general"]
 _MOST_TOPICS, _MOST_SPECTRUM_SAMPLES = 500, 10_000
 _SHORTEST_SPECTRUM_WORD = 8  # shorter words recur within a read, and so are noisier
 _FEWEST_GENOME_WORDS = 200  # hashing then errs by 7% in a genome's size, and so in its share
+_GENOME_MIN_COUNT = 10
 _WORKING_COPIES = 10  # of the words × topics matrix
 
 
@@ -123,8 +124,10 @@ def topics(
     totals = check_counts(selection)
     counts = selection.matrix.csc().T
     pooled, vocabulary = counts.sum(axis=1), table_vocabulary(selection)
-    model = _choose_model(model, vocabulary, int(np.sum(pooled >= (min_count or 10))))
-    min_count = min_count or (10 if model == "genomes" else 1)
+    model = _choose_model(
+        model, vocabulary, int(np.sum(pooled >= (min_count or _GENOME_MIN_COUNT)))
+    )
+    min_count = min_count or (_GENOME_MIN_COUNT if model == "genomes" else 1)
     words = np.flatnonzero(pooled >= min_count)
     if len(words) < 2:
         raise InputError(

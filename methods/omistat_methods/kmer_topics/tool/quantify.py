@@ -30,6 +30,7 @@ from omistat_methods.kmer_topics.exposure import Exposures
 from omistat_methods.kmer_topics.genome_files import GenomeFiles, read_genomes
 from omistat_methods.kmer_topics.mates import is_interleaved
 from omistat_methods.kmer_topics.reference_words import Matches, WordClasses, match_reads
+from omistat_methods.kmer_topics.results.reads import SHARE_LAYERS
 from omistat_methods.kmer_topics.tool.counts import fixed_scaled
 from omistat_methods.kmer_topics.tool.samples import (
     Metadata,
@@ -44,7 +45,6 @@ _HIGHEST_ERROR_RATE = 0.2
 _FEWEST_PROBES = 10
 _WORDS_WANTED, _FEWEST_WORDS_A_GENOME = 500_000, 200
 _MUCH_UNEXPLAINED = 0.25
-_LAYERS = ("cell_share", "lower", "upper", "se", "cell_lower", "cell_upper", "depth")
 
 
 @tool
@@ -139,7 +139,7 @@ def quantify_genomes(
         shares,
         samples.described(dict(measured.items())),
         pd.DataFrame({"length": lengths, "n_kmers": n_kmers, "ambiguous": ambiguous}, index=names),
-        layers=dict(zip(_LAYERS, layers, strict=True)),
+        layers=dict(zip(SHARE_LAYERS, layers, strict=True)),
     )
     set_notes(adata, units="proportions")
     _warn_of_limits(adata)
@@ -166,13 +166,13 @@ def _fit(
     error_rate: float | Literal["auto"],
     end_weights: bool,
 ) -> tuple[dict[str, float], Floats]:
-    """A sample's `obs` values, and its read shares above its `_LAYERS`."""
+    """A sample's `obs` values, and its read shares above its `SHARE_LAYERS`."""
     all_counts = np.sum([file.counts for file in files], axis=0, dtype=float)
     counts, n_probes = all_counts[:-1], all_counts[-1]
     n_reads, n_kept = sum(sum(f.n_reads) for f in files), sum(f.n_kept for f in files)
     rate = _USUAL_ERROR_RATE if error_rate == "auto" else error_rate
     matched, design_effect = counts.sum() / max(1, n_kept), np.nan
-    arrays = np.full((1 + len(_LAYERS), len(groups)), np.nan)
+    arrays = np.full((1 + len(SHARE_LAYERS), len(groups)), np.nan)
     if matched:
         read_length = round(sum(file.n_bases for file in files) / n_reads)
         same, near, starts = parts(read_length if end_weights else k, rate)
@@ -187,8 +187,8 @@ def _fit(
             estimate_shares(depths, exposure, sizes, design_effect, groups)
             for sizes in (starts, np.ones(len(starts)))
         )
-        limits = [read.lower, read.upper, read.se, cell.lower, cell.upper]
-        arrays = np.array([read.share, cell.share, *limits, depths])
+        by_read = [read.share, read.lower, read.upper, read.se]
+        arrays = np.array([*by_read, cell.share, cell.lower, cell.upper, depths])
     scalars = {
         "n_reads": n_reads,
         "unmatched_fraction": 1 - matched,

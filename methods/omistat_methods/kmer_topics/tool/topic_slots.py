@@ -17,7 +17,7 @@ from omistat_methods.kmer_topics.results.topics import TOPIC
 from omistat_methods.kmer_topics.topic_updates import unit_rows
 from omistat_methods.kmer_topics.vocabulary import Vocabulary, vocabulary_of
 
-READS_COLUMN = "n_reads"
+_READS_COLUMN = "n_reads"
 
 
 def table_vocabulary(selection: Selection) -> Vocabulary | None:
@@ -42,8 +42,8 @@ def sample_variables(
         )
     shares = np.where(lost[:, None], np.nan, shares)
     obs = annotations(selection.adata.obs)
-    if get_note(selection.adata, "k") is not None and READS_COLUMN in obs:
-        totals = obs[READS_COLUMN].to_numpy(float)[selection.matrix.rows]
+    if get_note(selection.adata, "k") is not None and _READS_COLUMN in obs:
+        totals = obs[_READS_COLUMN].to_numpy(float)[selection.matrix.rows]
     # No variable is by sample alone, since a table of those would take the shares' slot.
     variables = {
         "share": ((SAMPLE, TOPIC), shares),

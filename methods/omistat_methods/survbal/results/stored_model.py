@@ -15,6 +15,7 @@ from omistat_containers.errors import InputError, check_choice, listing
 from omistat_containers.outcome import COMPETING, Outcome, stratum_names
 from omistat_containers.runs import SAMPLE, Run
 from omistat_methods.survbal.curves import Predictor
+from omistat_methods.survbal.regression import HAZARD_MODELS
 
 _PREDICTOR_DIMS = {
     "centre": ("profile",),
@@ -96,7 +97,7 @@ class StoredModel:
     @property
     def risk_direction(self) -> float:
         """1 if a higher balance means earlier events, else −1."""
-        on_hazard = self.predictor.model in ("cox", "fine_gray")
+        on_hazard = self.predictor.model in HAZARD_MODELS
         return float(np.sign(self.predictor.coefs[0, 0])) * (1 if on_hazard else -1)
 
     def variables(self) -> dict[str, Any]:

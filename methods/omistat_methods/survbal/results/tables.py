@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from omistat_containers.arrays import Floats
 from omistat_containers.errors import InputError, check_number, check_size, counted, listing, warn
 from omistat_containers.runs import FEATURE, SAMPLE, Run, read_run, stored_runs
 from omistat_containers.selection import Container
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.survbal.regression import wald_pvalue
 from omistat_methods.survbal.results.stored_model import StoredModel
 
 Profiles = Mapping[str, object] | Sequence[Mapping[str, object]] | None
@@ -76,7 +76,7 @@ def path_table(run: Run) -> pd.DataFrame:
     """The table of `survbal_path`."""
     path = run.frame("path").rename(columns=lambda name: name.removeprefix("path_"))
     path.index = pd.RangeIndex(1, len(path) + 1, name="step")
-    path.insert(4, "pvalue_post_selection", 2 * scipy.special.ndtr(-np.abs(path["z"])))
+    path.insert(4, "pvalue_post_selection", wald_pvalue(path["z"]))
     path.insert(5, "selected", path.index <= run["size"])
     return path.join(run.frame("cv_size")) if "cv_size" in run else path
 
@@ -92,7 +92,7 @@ def survbal_model(
     """
     run = balance_run(data, key, mod)
     coef, se = run["coefs"][0], np.sqrt(np.abs(np.diag(run["covariances"][0])))
-    pvalue = 2 * scipy.special.ndtr(-np.abs(coef / se))
+    pvalue = wald_pvalue(coef / se)
     columns = {"coef": coef, "se": se, "z": coef / se, "pvalue_post_selection": pvalue}
     table = pd.DataFrame(columns, index=run.labels("term"))
     return table if run["size"] else table.iloc[1:]

@@ -6,6 +6,7 @@ from omistat_containers.errors import counted, listing
 from omistat_containers.runs import Run
 from omistat_containers.selection import as_columns
 from omistat_methods.common.method import METHODS, Method
+from omistat_methods.preprocessing.zeros import PSEUDOCOUNT
 from omistat_methods.survbal.regression import LOG_TIME_MODELS
 from omistat_methods.survbal.results.stored_model import StoredModel
 from omistat_methods.survbal.results.tables import lost_taxa
@@ -90,7 +91,7 @@ def _balance_findings(run: Run) -> list[str]:
 def _balance_procedure(run: Run) -> str:
     params = run.params
     zeros = {"gbm": "geometric Bayesian multiplicative replacement"}.get(
-        params["zeros"], "adding 0.5 to every count"
+        params["zeros"], f"adding {PSEUDOCOUNT} to every count"
     )
     rule = {
         "min_decrement": "before the first taxon that lowered the Wald p-value by less than "

@@ -3,7 +3,6 @@
 from typing import Any, get_args
 
 import numpy as np
-import scipy
 
 from omistat_containers.arrays import Floats
 from omistat_containers.design import Reference
@@ -18,7 +17,13 @@ from omistat_methods.preprocessing.zeros import Zeros
 from omistat_methods.survbal import resampling
 from omistat_methods.survbal.curves import Predictor
 from omistat_methods.survbal.procedure import Path, Procedure, SizeRule, cv_summary
-from omistat_methods.survbal.regression import LOG_TIME_MODELS, Model, Regression
+from omistat_methods.survbal.regression import (
+    HAZARD_MODELS,
+    LOG_TIME_MODELS,
+    Model,
+    Regression,
+    wald_pvalue,
+)
 from omistat_methods.survbal.results.stored_model import model_variables, outcome_variables
 from omistat_methods.survbal.search import Step
 from omistat_methods.survbal.tool.cohort import MOST_REPLICATES, Cohort, outcome_words, prepare
@@ -260,7 +265,7 @@ def survbal(
 
 def _check_model(model: str, strata: Columns, entry: str | None) -> None:
     check_choice("model", model, get_args(Model))
-    if as_columns(strata) and model not in ("cox", "fine_gray"):
+    if as_columns(strata) and model not in HAZARD_MODELS:
         raise InputError(
             f'strata= needs model="cox" or "fine_gray". Under {model!r}, use adjust= instead.'
         )
@@ -314,7 +319,7 @@ def _fit_variables(
         "depth": (SAMPLE, cohort.by_sample(cohort.counts.sum(axis=1))),
         **outcome_variables(outcome.take(np.argsort(cohort.rows))),
         "coef": estimate,
-        "pvalue_post_selection": 2 * scipy.special.ndtr(-abs(z)),
+        "pvalue_post_selection": wald_pvalue(z),
         "cindex_apparent": resampling.concordance(regression.model, outcome, risk),
         "loglik": regression.loglik(balance - balance.mean(), step.theta),
         "loglik_covariates": null_loglik,
