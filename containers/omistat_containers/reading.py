@@ -46,6 +46,7 @@ class _Request:
     label: str | None
     format: Format | None
     samples: Axis | None
+    row_ids: bool
     text: dict[str, Any]
 
 
@@ -59,6 +60,7 @@ def read(
     label: str | None = None,
     format: Format | None = None,
     samples: Axis | None = None,
+    row_ids: bool = True,
     missing: Missing = "raise",
     decimal: Decimal | None = None,
     encoding: str | None = None,
@@ -87,6 +89,9 @@ def read(
     samples
         Whether the samples are the `"rows"` or the `"columns"` of a plain table. By default the
         ids tell; failing that, a warning says what was assumed.
+    row_ids
+        Whether a plain table has a column of ids. If not, its rows are samples, named row1, row2
+        and so on, which pairs them with another such table by position.
     missing
         Whether samples without metadata `"raise"` an error or `"drop"` out.
     decimal
@@ -112,10 +117,14 @@ def read(
     check_choice("format", format, (None, *READERS))
     check_choice("samples", samples, (None, "rows", "columns"))
     check_choice("decimal", decimal, (None, ".", ","))
+    if not row_ids:
+        if samples == "columns" or not isinstance(path, str | os.PathLike):
+            raise InputError("row_ids=False is for one file with samples in rows. Leave it out.")
+        samples = "rows"
     rank = None if rank is None else rank_name(rank)
     label = None if label is None else str(label)
     text = {"decimal": decimal, "encoding": encoding}
-    request = _Request(metadata, taxonomy, rank, label, format, samples, text)
+    request = _Request(metadata, taxonomy, rank, label, format, samples, row_ids, text)
     with gather_warnings() as messages:
         name, found = _load(path, request)
         data, obs, var = _oriented(found, request, in_memory=name == "memory")
@@ -140,7 +149,7 @@ def read(
 def combine(
     tables: Mapping[str, AnnData | pd.DataFrame | FilePath],
     *,
-    metadata: FilePath | pd.DataFrame | None = None,
+    metadata: Annotations = None,
     missing: Missing = "raise",
 ) -> MuData:
     """Join tables on the same samples into a MuData, aligned by sample id.
@@ -192,7 +201,8 @@ def _load(path: Any, request: _Request) -> tuple[str, Container | Grid]:
     if isinstance(path, AnnData | MuData):
         return "memory", path.to_memory(copy=True) if isinstance(path, AnnData) else path.copy()
     if isinstance(path, str | os.PathLike) or not isinstance(path, Iterable):
-        with opened(path, rank=request.rank, label=request.label, **request.text) as source:
+        choices = {"rank": request.rank, "label": request.label, "row_ids": request.row_ids}
+        with opened(path, **choices, **request.text) as source:
             return read_file(source, request.format)
     names = [str(name) for name in path] if isinstance(path, Mapping) else None
     files = path.values() if isinstance(path, Mapping) else path

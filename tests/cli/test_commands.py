@@ -198,11 +198,15 @@ def test_famt_imputes_on_request():
     assert_same_numbers(written(), om.get.famt_df(adata))
 
 
-@pytest.mark.parametrize("tables", ["snps.csv rna.csv --samples rows", "both.h5mu"])
+@pytest.mark.parametrize(
+    "tables", ["snps.csv rna.csv --samples rows", "a.csv b.csv --no-row-ids", "both.h5mu"]
+)
 def test_ascend_takes_two_tables_or_one_file(tables):
     mdata = om.sim.two_tier(300, 10, 5, sparsity=0.6)
     mdata["background"].to_df().to_csv("snps.csv")
     mdata["foreground"].to_df().iloc[::-1].to_csv("rna.csv")
+    mdata["background"].to_df().to_csv("a.csv", index=False)
+    mdata["foreground"].to_df().to_csv("b.csv", index=False)
     mdata.write("both.h5mu")
     assert omistat(f"ascend {tables} --out res") == 0
     om.tl.ascend(mdata, "background", "foreground")

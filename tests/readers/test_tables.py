@@ -112,6 +112,19 @@ def test_options_settle_doubts(write):
     assert om.io.read(legacy, encoding="cp1252").to_df().to_dict() == {"Café": {"a": 100_000}}
 
 
+def test_rows_without_ids_are_numbered_on_request(write, monkeypatch):
+    monkeypatch.setattr("omistat_containers.readers.delimited._CHUNK_CELLS", 6)
+    path = write("m1,m2,m3\n1,0,2\nNA,NA,NA\n1,2,0\n0,1,1\n")
+    adata = om.io.read(path, row_ids=False)
+    assert list(adata.obs_names) == ["row1", "row2", "row3", "row4"]
+    assert list(adata.var_names) == ["m1", "m2", "m3"]
+    np.testing.assert_array_equal(adata.X, [[1, 0, 2], [np.nan] * 3, [1, 2, 0], [0, 1, 1]])
+    with pytest.raises(om.InputError, match="samples in rows"):
+        om.io.read(path, row_ids=False, samples="columns")
+    with pytest.raises(om.InputError, match="ids of its own"):
+        om.io.read(path, row_ids=False, format="mothur")
+
+
 def test_orientation(write):
     table = write(",a,b,c\nx,1,2,3\ny,4,5,6\n")
     with pytest.warns(UserWarning, match="Took the columns as samples"):

@@ -46,6 +46,8 @@ _EXACT_BYTES = 2**22
 """Up to this size decimals are parsed to the last bit, which takes three times as long."""
 _EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # since, the default
 _CHUNK_CELLS = 2**23
+_ROW_NUMBERS = -1
+"""The position of the ids, when they are in none of the file's columns."""
 _HTSEQ_TALLIES = (
     "__no_feature",
     "__ambiguous",
@@ -97,8 +99,12 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
             raise uneven_row(row, len(layout.header))
     header = layout.header + [""] * (width - len(layout.header))
     first = list(zip(*(cells + [""] * (width - len(cells)) for _, cells in data), strict=True))
-    start = _id_position(header, first)
-    key = header.index(ids) if ids else _named_ids(header, first, start)
+    if source.row_ids:
+        start = _id_position(header, first)
+        key = header.index(ids) if ids else _named_ids(header, first, start)
+    else:
+        start, key = 0, _ROW_NUMBERS
+    corner = header[key] if source.row_ids else "sample"
     words = [
         i for i in range(width) if i < start or i == key or _is_annotation(header[i], first[i])
     ]
@@ -122,7 +128,7 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
     values = values if named.all() else values[:, named]
     if np.isnan(values[:, -1]).any() and _has_short_line(source, layout, numeric[named][-1]):
         _check_lengths(source, layout, numeric[named][-1] + 1)
-    _check_ids(pd.Index(text[key]), header[key], [header[i] for i in numeric])
+    _check_ids(pd.Index(text[key]), corner, [header[i] for i in numeric])
     described = [i for i in words if i >= start and i != key and header[i]]
     if unknown := [header[i] for i in described if plain_name(header[i]) not in ANNOTATIONS]:
         warn(
@@ -135,7 +141,7 @@ def read_grid(source: Source, ids: str | None = None) -> Grid:
     rows = typed_columns(rows.set_axis(pd.Index(text[key], dtype=object)), mark, layout.separator)
     columns = pd.Index([header[i] for i in numeric[named]], dtype=object)
     check_unique(columns, "column")
-    return _without_totals(_without_footnotes(Grid(values, rows, columns, header[key])))
+    return _without_totals(_without_footnotes(Grid(values, rows, columns, corner)))
 
 
 def _with_header(source: Source, layout: Layout) -> Layout:
@@ -221,6 +227,8 @@ def _parse(
             for chunk in chunks:
                 check_size("The table", 8 * (n_cells := n_cells + chunk.size), "Save it as h5ad.")
                 text = chunk[words].map(tidy).astype(object)
+                if ids == _ROW_NUMBERS:
+                    text[ids] = [f"row{position + 1}" for position in chunk.index]
                 kept, block = _numbers(chunk.drop(columns=words), text[ids], header, mark)
                 texts.append(text[kept])
                 blocks.append(block)
@@ -266,7 +274,8 @@ def _check_ids(ids: pd.Index, corner: str, names: list[str]) -> None:
         if is_like_the_rest or not ids.is_unique or ids.str.startswith("-").any():
             raise InputError(
                 f"The first column, {corner!r}, looks like data ({listing(ids, 3)}), so the rows "
-                'have no ids. Add a first column of distinct ids, headed "id".'
+                'have no ids. Add a first column of distinct ids, headed "id". Or, if the rows '
+                "are samples, in the same order in every table, number them with row_ids=False."
             )
     check_unique(ids, "row")
 

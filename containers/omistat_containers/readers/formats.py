@@ -68,6 +68,8 @@ def read_file(source: Source, name: str | None) -> tuple[str, Container | Grid]:
     else:
         source = as_text(source)
     name = name or _recognise(source)
+    if name != "table" and not source.row_ids:
+        raise InputError(f"The format {name!r} has ids of its own. Leave out row_ids=False.")
     return name, READERS[name](source)
 
 

@@ -52,6 +52,7 @@ class Source:
     decimal: Decimal | None = None
     rank: str | None = None
     label: str | None = None
+    row_ids: bool = True
 
     @cached_property
     def head(self) -> bytes:
