@@ -164,3 +164,13 @@ def test_every_methods_plots_and_tables_keep_names_as_text(tmp_path):
         assert len(report.all("img")) >= n_plots
         assert report.all("b") == []
         assert any(text.startswith("$x^$ <b>/") for text in report.texts)
+
+
+def test_columns_by_contrast_leave_room_for_the_pvalues(monkeypatch):
+    monkeypatch.setattr(sections, "draw", lambda plots: [])
+    adata = om.sim.microbiome(45, 20)
+    adata.obs["site"] = list("abc") * 15
+    om.tl.caft(adata, "site")
+    (section,) = sections.sections_of(adata)
+    assert {"pvalue", "qvalue"} <= set(section.top(5, 3))
+    assert set(section.top(5, 60)) == {"feature", *om.get.caft_df(adata)}

@@ -38,8 +38,6 @@ def _table_lines(section: Section, width: int) -> list[str]:
     top = section.top(_MOST_ROWS, _MOST_COLUMNS)
     lines = [""] * (len(top) + 1)
     for name, values in top.items():
-        if str(name).endswith("]"):  # a column for each contrast would crowd out the p-values
-            continue
         cells = [_shortened(one_line(text)) for text in [str(name), *map(cell_text, values)]]
         size = max(map(len, cells))
         if lines[0] and len(lines[0]) + 2 + size > width:

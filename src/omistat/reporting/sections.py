@@ -51,9 +51,13 @@ class Section:
     methods: str
 
     def top(self, n_rows: int, n_columns: int) -> pd.DataFrame:
-        """The leading rows and columns, with the ids, if there are any, as the first column."""
+        """The leading rows and columns, with the ids, if there are any, as the first column.
+
+        Columns for one of several contrasts go last, where they cannot crowd out the p-values.
+        """
         rows = slice(n_rows) if self.order is None else self.order[:n_rows]
-        part = self.table.iloc[rows, :n_columns]
+        by_contrast = [str(name).endswith("]") for name in self.table.columns]
+        part = self.table.iloc[rows, np.argsort(by_contrast, kind="stable")[:n_columns]]
         return part.reset_index(drop=part.index.name is None, allow_duplicates=True)
 
 
@@ -119,11 +123,7 @@ def _section(run: StoredRun, earlier_warnings: Sequence[str]) -> Section:
         shown = contents(run)
         figures = draw(shown.plots)
         methods = str(run.call(get.methods_text))
-    warnings = [
-        *earlier_warnings,
-        *map(str, run.record["warnings"]),
-        *later_warnings,
-    ]
+    warnings = [*earlier_warnings, *map(str, run.record["warnings"]), *later_warnings]
     return Section(
         title=run.title,
         question=run.question,
