@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omistat.reporting import script
-from omistat.reporting.messages import recorded_warnings
 from omistat.reporting.results import section_after, write_results
 from omistat.reporting.sections import Section
-from omistat_containers.errors import InputError
+from omistat_containers.errors import InputError, gather_warnings
 
 ProgressState = tuple[str, int, int | None]
 
@@ -89,7 +88,7 @@ class _ProgressLines(logging.StreamHandler):  # type: ignore[type-arg]
 
 def _outcome(calls: Sequence[script.Call], folder: Path) -> Outcome:
     *preparation, analysis = calls
-    with recorded_warnings() as earlier_warnings:
+    with gather_warnings() as earlier_warnings:
         data = script.run(preparation)
     script.public(analysis.function)(data, **analysis.keywords)
     method = analysis.function.removeprefix("tl.")

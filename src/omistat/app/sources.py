@@ -1,7 +1,7 @@
 """Turn a visitor's files, or the choice of an example, into a container."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -11,7 +11,6 @@ from mudata import MuData
 from omistat.app import forms
 from omistat.app.forms import FieldError
 from omistat.reporting import script
-from omistat.reporting.messages import reading_warnings
 from omistat.reporting.script import Call, Upload
 from omistat_containers.errors import InputError, gather_warnings
 from omistat_containers.selection import Container
@@ -59,9 +58,8 @@ class Source:
 def load(calls: list[Call]) -> Source:
     """Make the calls."""
     with gather_warnings() as warnings:
-        source = Source(script.run(calls), calls, [])
-    noted = [message for table in source.tables.values() for message in reading_warnings(table)]
-    return replace(source, warnings=list(dict.fromkeys([*noted, *warnings])))
+        data = script.run(calls)
+    return Source(data, calls, list(dict.fromkeys(warnings)))
 
 
 def read(files: Mapping[str, Upload], values: Mapping[str, Any]) -> Source:

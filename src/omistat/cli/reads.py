@@ -19,10 +19,9 @@ from omistat.cli.running import (
     finish,
     prepare_output,
 )
-from omistat.reporting.messages import recorded_warnings
 from omistat.reporting.results import section_after
 from omistat.reporting.sections import Section, parameter_texts
-from omistat_containers.errors import InputError, counted, listing
+from omistat_containers.errors import InputError, counted, gather_warnings, listing
 from omistat_containers.selection import Container
 from omistat_containers.version import __version__
 from omistat_methods.kmer_topics.genome_files import SEQUENCE_SUFFIX
@@ -46,7 +45,7 @@ def configure(function: Function, parser: argparse.ArgumentParser) -> None:
 def run_kmers(options: Options) -> None:
     """Count k-mers."""
     folder = prepare_output(options)
-    with recorded_warnings() as warnings:
+    with gather_warnings() as warnings:
         adata = call(io.count_kmers, tables.inputs(options), options)
     finish(adata, _counts_section(adata, warnings), folder, options)
 

@@ -11,10 +11,9 @@ from typing import Any
 from omistat.cli import terminal
 from omistat.cli.options import Function, keywords, with_options
 from omistat.reporting.files import nearest_existing
-from omistat.reporting.messages import recorded_warnings
 from omistat.reporting.results import RESULT_FILES, section_after, write_results
 from omistat.reporting.sections import Section
-from omistat_containers.errors import InputError, listing, optional_import
+from omistat_containers.errors import InputError, gather_warnings, listing, optional_import
 from omistat_containers.selection import Container
 
 Options = Mapping[str, Any]
@@ -82,7 +81,7 @@ def call(function: Function, first: Any, options: Options) -> Any:
 def analyse(function: Function, read: Callable[[Options], Container], options: Options) -> None:
     """Read a container, run a `tl` function on it, and save and print that run."""
     folder = prepare_output(options)
-    with recorded_warnings() as earlier_warnings:
+    with gather_warnings() as earlier_warnings:
         data = read(options)
     call(function, data, options)
     finish(data, section_after(function.__name__, data, options, earlier_warnings), folder, options)

@@ -1,14 +1,7 @@
-"""Collect messages meant for Python users, and put them in the terms of a command or a form."""
+"""Put messages meant for Python users in the terms of a command or a form."""
 
 import re
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
-from anndata import AnnData
-
-from omistat_containers.errors import AnalysisWarning
-from omistat_containers.notes import get_note
+from collections.abc import Callable
 
 _ARGUMENT = re.compile(
     r"""
@@ -18,22 +11,6 @@ _ARGUMENT = re.compile(
     """,
     re.VERBOSE,
 )
-
-
-@contextmanager
-def recorded_warnings() -> Iterator[list[str]]:
-    """Silence all warnings; afterwards the list holds omistat's. For a process's only analysis."""
-    messages: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", AnalysisWarning)
-        yield messages
-    messages += [str(entry.message) for entry in caught if entry.category is AnalysisWarning]
-
-
-def reading_warnings(adata: AnnData) -> list[str]:
-    """What `io.read` found doubtful about a table."""
-    stored = get_note(adata, "warnings")
-    return [] if stored is None else list(map(str, stored))
 
 
 def respell(message: str, spell: Callable[[str, str | None], str | None]) -> str:
