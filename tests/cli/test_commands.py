@@ -264,3 +264,10 @@ def test_a_silent_scheduler_is_one_line(capsys, monkeypatch):
         ours.bind(("127.0.0.1", 0))
         assert omistat(f"{CAFT} --scheduler tcp://127.0.0.1:{ours.getsockname()[1]}") == 1
     assert "No Dask scheduler answers" in error_line(capsys)
+
+
+def test_remedies_name_what_the_command_has(capsys):
+    assert omistat("caft counts.csv --test group --out res") == 1
+    assert "add --metadata" in error_line(capsys)
+    assert omistat("famt counts.csv --metadata samples.csv --test group --out res") == 0
+    assert "--transform log-cpm" in capsys.readouterr().err

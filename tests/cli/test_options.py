@@ -116,6 +116,10 @@ def test_help_comes_from_the_docstring_and_the_signature():
         ("Say which with mod=: 'mod=', 'b'.", "Say which with --mod: 'mod=', 'b'."),
         ("n_boot must be at least 0.", "--n-boot must be at least 0."),
         ("Use n_boot=99 or other=1.", "Use --n-boot 99 or other=1."),
+        ("Add one with om.io.read(..., mod=).", "Add one with --mod."),
+        ("Pass mod= to om.io.read, or not.", "Pass --mod, or not."),
+        ("Count them with om.io.count_kmers.", "Count them with omistat kmers."),
+        ("Use om.pp.clr.", "Use om.pp.clr."),
     ],
 )
 def test_messages_name_options_instead_of_keywords(message, expected):

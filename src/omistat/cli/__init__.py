@@ -51,7 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 warnings.simplefilter("ignore", category)
             COMMANDS[name].run(options)
     except InputError as error:
-        return _fail(with_options(str(error), options["flags"]))
+        message = with_options(str(error), options["flags"])
+        if message.startswith("Unknown metadata column") and "metadata" not in options:
+            message += " If it is in another file, add --metadata FILE."
+        return _fail(message)
     except BrokenPipeError:  # as when piped into head
         return _PIPE_CLOSED
     except OSError as error:

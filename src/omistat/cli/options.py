@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import json
+import re
 import types
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from os import PathLike
@@ -28,7 +29,19 @@ _HELP = {
     "id per line.",
     "genomes": "One FASTA file with a record for each genome, a file for each, or their folder.",
     "rng": "The random seed.",
+    "row_ids": "With --no-row-ids a plain table has no column of ids: its rows are samples, which "
+    "pair with those of a second table by position.",
 }
+# Remedies that name a Python function, and what does the same here.
+_EQUIVALENTS = {
+    r"om\.io\.read\(\.\.\., ([^)]*)\)": r"\1",
+    r" to om\.(io\.read|tl\.\w+)": "",
+    r"(om\.)?io\.count_kmers": "omistat kmers",
+    r"om\.io\.quantify_genomes": "omistat quantify",
+    r"om\.pp\.agglomerate(?!\()": "rank=",
+    r"\bobs column": "metadata column",
+}
+_TRANSFORMS = {r"om\.pp\.log_cpm": "--transform log-cpm", r"om\.pp\.clr": "--transform clr"}
 
 
 def flag(name: str) -> str:
@@ -68,6 +81,9 @@ def with_options(message: str, flags: Collection[str]) -> str:
             return None
         return option if value in (None, "True", "False") else f"{option} {value}"
 
+    transforms = _TRANSFORMS if "--transform" in flags else {}
+    for pattern, equivalent in (_EQUIVALENTS | transforms).items():
+        message = re.sub(pattern, equivalent, message)
     return respell(message, spell)
 
 
