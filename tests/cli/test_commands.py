@@ -271,3 +271,12 @@ def test_remedies_name_what_the_command_has(capsys):
     assert "add --metadata" in error_line(capsys)
     assert omistat("famt counts.csv --metadata samples.csv --test group --out res") == 0
     assert "--transform log-cpm" in capsys.readouterr().err
+
+
+def test_the_report_says_how_the_table_was_made(tmp_path):
+    line = f"famt {tmp_path}/counts.csv --metadata samples.csv --transform clr --test group"
+    assert omistat(f"{line} --out res") == 0
+    html = (tmp_path / "res/report.html").read_text(encoding="utf-8")
+    shown = dict(re.findall(r"<dt>(.*?)</dt><dd>(.*?)</dd>", html.replace("&#39;", "")))
+    assert (shown["inputs"], shown["transform"]) == ("[counts.csv]", "clr")
+    assert not {"out", "impute", "flags"} & shown.keys()

@@ -66,6 +66,7 @@ def configure_topics(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--reads",
         action="store_true",
+        default=None,
         help="Take the input as reads where that cannot be recognised, as for an xlsx sheet.",
     )
     add_options(group, io.count_kmers, without=_names(tl.topics) | _names(io.read))

@@ -5,6 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from omistat.cli import terminal
 from omistat.cli.options import Function, keywords, with_options
 from omistat.reporting.files import nearest_existing
 from omistat.reporting.results import RESULT_FILES, section_after, write_results
-from omistat.reporting.sections import Section
+from omistat.reporting.sections import Section, parameter_texts
 from omistat_containers.errors import InputError, gather_warnings, listing, optional_import
 from omistat_containers.selection import Container
 
@@ -20,6 +21,7 @@ Options = Mapping[str, Any]
 """The parsed options by keyword, and under "flags" every option that the command has."""
 
 _CONNECTION_SECONDS = 10
+_WITHOUT_EFFECT = ("out", "overwrite", "flags", "scheduler", "n_jobs")
 
 
 def add_output(parser: argparse.ArgumentParser, default: str | None = None) -> None:
@@ -89,10 +91,28 @@ def analyse(function: Function, read: Callable[[Options], Container], options: O
 
 def finish(data: Container, section: Section, folder: Path, options: Options) -> None:
     """Save the results and print their summary."""
+    section = replace(section, parameters={**_given(options), **section.parameters})
     files = write_results(data, section, folder)
     terminal.show(section)
     terminal.show_warnings(with_options(text, options["flags"]) for text in section.warnings)
     print("Wrote", ", ".join(map(str, files.values())))
+
+
+def _given(options: Options) -> dict[str, str]:
+    """The files and the options, of which a run stores only those of its own call."""
+
+    def without_folders(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(without_folders, value))
+        return value.name if isinstance(value, Path) else value
+
+    return parameter_texts(
+        {
+            name: without_folders(value)
+            for name, value in options.items()
+            if name not in _WITHOUT_EFFECT and not name.startswith("_")
+        }
+    )
 
 
 @contextmanager

@@ -41,7 +41,10 @@ def run(function: Function, options: Options) -> None:
 def configure_famt(parser: argparse.ArgumentParser) -> None:
     """Add FAMT's options, and the ways to prepare a table for it."""
     configure(tl.famt, parser).add_argument(
-        "--one-sample", action="store_true", help="Test means against 0, in place of --test."
+        "--one-sample",
+        action="store_true",
+        default=None,
+        help="Test means against 0, in place of --test.",
     )
     group = parser.add_argument_group("preparation")
     group.add_argument(
@@ -50,13 +53,16 @@ def configure_famt(parser: argparse.ArgumentParser) -> None:
         help="Put counts on a log scale: log-cpm for RNA-seq, clr for a microbiome.",
     )
     group.add_argument(
-        "--impute", action="store_true", help="Fill gaps in the table from the nearest features."
+        "--impute",
+        action="store_true",
+        default=None,
+        help="Fill gaps in the table from the nearest features.",
     )
 
 
 def run_famt(options: Options) -> None:
     """Prepare the table as asked, and analyse it."""
-    if options["one_sample"] == bool({"test", "contrast"} & options.keys()):
+    if bool(options["one_sample"]) == bool({"test", "contrast"} & options.keys()):
         raise InputError("Say what to test: give --test or --contrast, or else --one-sample.")
     analyse(tl.famt, _read_prepared, options)
 
