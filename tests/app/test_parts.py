@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import omistat as om
-from omistat.app import forms, jobs
+from omistat.app import forms, jobs, sources
 from omistat.app.uploads import Workspace
 from omistat.reporting import script
 from omistat.reporting.examples import EXAMPLES
@@ -93,3 +93,12 @@ def test_cancelling_ends_the_process(tmp_path, monkeypatch):
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(jobs.analyse([], tmp_path, lambda state: None))
     assert processes[0].returncode < 0
+
+
+def test_tables_without_ids_are_paired_on_request(tmp_path):
+    (tmp_path / "table").write_text("g1,g2\n0.5,-1\n-2,3\n0.25,0\n")
+    (tmp_path / "second").write_text("m1,m2\n1,0\n1,1\n0,1\n")
+    files = {name: script.Upload(tmp_path / name) for name in ("table", "second")}
+    with pytest.raises(forms.FieldError, match="“Samples are in: Rows, without ids”"):
+        sources.read(files, {})
+    assert sources.read(files, {"samples": forms.NUMBERED}).data.shape == (3, 4)

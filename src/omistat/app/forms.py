@@ -63,6 +63,9 @@ _MODE = Field(
 _METADATA = Field("metadata", "Metadata", "file")
 _SEED = Field("rng", "Random seed", "number", advanced=True)
 
+NUMBERED = "numbered"
+"""The choice of `samples` that stands for `row_ids=False`."""
+
 READING = (
     Field(
         "rank",
@@ -74,7 +77,12 @@ READING = (
         "samples",
         "Samples are in",
         "choice",
-        choices={"": "Automatic", "rows": "Rows", "columns": "Columns"},
+        choices={
+            "": "Automatic",
+            "rows": "Rows",
+            "columns": "Columns",
+            NUMBERED: "Rows, without ids",
+        },
     ),
     Field("missing", "Samples absent from a file", "choice", choices=_MISSING.choices),
     Field(
@@ -262,6 +270,8 @@ def with_labels(fields: Sequence[Field], message: str) -> str:
     by_name = {field.name: field for field in (_METADATA, *fields)}
 
     def spell(name: str, value: str | None) -> str | None:
+        if name == "row_ids":
+            name, value = "samples", NUMBERED
         if (field := by_name.get(name)) is None:
             return None
         choice = "" if value is None else f": {(field.choices or {}).get(value, value)}"

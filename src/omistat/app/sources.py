@@ -65,6 +65,9 @@ def load(calls: list[Call]) -> Source:
 def read(files: Mapping[str, Upload], values: Mapping[str, Any]) -> Source:
     """Read the files. An error belongs to the first whose addition causes it, or to a choice."""
     choices = forms.arguments("io.read", forms.READING, values)
+    if choices.get("samples") == forms.NUMBERED:
+        del choices["samples"]
+        choices["row_ids"] = False
     try:
         return load([_reading(files, choices)])
     except InputError as error:
@@ -74,7 +77,7 @@ def read(files: Mapping[str, Upload], values: Mapping[str, Any]) -> Source:
 
 
 def _file_at_fault(
-    files: Mapping[str, Upload], choices: Mapping[str, str], message: str
+    files: Mapping[str, Upload], choices: Mapping[str, Any], message: str
 ) -> str | None:
     # The rank is left out, as it may rest on a taxonomy that comes later.
     unranked = {name: value for name, value in choices.items() if name != "rank"}
@@ -88,7 +91,7 @@ def _file_at_fault(
     return None
 
 
-def _reading(files: Mapping[str, Upload], choices: Mapping[str, str]) -> Call:
+def _reading(files: Mapping[str, Upload], choices: Mapping[str, Any]) -> Call:
     extras = {name: files[name] for name in ("metadata", "taxonomy", "tree") if name in files}
     keywords = {**extras, **choices}
     first = Call("io.read", (files["table"],), keywords)
@@ -98,5 +101,6 @@ def _reading(files: Mapping[str, Upload], choices: Mapping[str, str]) -> Call:
     def only(*names: str) -> dict[str, Any]:
         return {name: keywords[name] for name in names if name in keywords}
 
-    second = Call("io.read", (files["second"],), only("metadata", "samples", "missing", "decimal"))
+    shared = only("metadata", "samples", "row_ids", "missing", "decimal")
+    second = Call("io.read", (files["second"],), shared)
     return Call("io.combine", ({"table": first, "second table": second},), only("missing"))
