@@ -140,7 +140,9 @@ def caft(timed, n=200, m=300):
     ]:
         timed("tl.caft", data, **model | options, case=case)
     common = ("volcano", "effects", "pvalues", "abundance", "dataset", "summary", "findings")
-    timed.read_out(adata, "caft", *common, "methods_text", "runs", abundance=("taxon1", "group"))
+    timed.read_out(
+        adata, "caft", *common, "methods_text", "runs", abundance=(adata.var_names[0], "group")
+    )
     timed("tl.caft_estimate", adata, ["group", "sex", "age"])
     timed("tl.caft_test", adata, "group")
 

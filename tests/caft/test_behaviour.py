@@ -85,7 +85,7 @@ def test_results_survive_saving_and_follow_slicing(adata, file_format, tmp_path)
     expected = om.get.caft_df(adata)
     assert "log2fc[body-site: CD/UC vs $x^$]" in expected
     pd.testing.assert_frame_equal(om.get.caft_df(loaded), expected, check_exact=True)
-    chosen = ["taxon9", "taxon2"]
+    chosen = ["taxon09", "taxon02"]
     pd.testing.assert_frame_equal(om.get.caft_df(adata[:, chosen]), expected.loc[chosen])
 
 
@@ -201,7 +201,7 @@ def test_a_mudata_lends_its_metadata(adata):
         ({"subject": "group"}, "subjects"),
         ({"subject": "subject", "n_boot": 9}, "independent"),
         ({"formula": "(1|subject)"}, "subject="),
-        ({"mask_var": ["taxon1"], "min_prevalence": 0}, "median"),
+        ({"mask_var": ["taxon01"], "min_prevalence": 0}, "median"),
     ],
 )
 def test_bad_arguments_leave_the_object_alone(options, message):

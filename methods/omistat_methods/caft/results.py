@@ -11,8 +11,6 @@ from omistat_methods.common.feature_tests import feature_table, strongest
 from omistat_methods.common.method import METHODS, Method
 from omistat_methods.common.multiple_testing import CORRECTION_TITLES
 
-__all__ = ["caft_df"]
-
 _COLUMNS = (
     "log2fc", "lower", "upper", "statistic", "pvalue", "qvalue", "significant", "status",
     "n_present", "pvalue_boot", "qvalue_boot", "pvalue_boot_chi", "qvalue_boot_chi",

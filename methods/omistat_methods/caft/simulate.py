@@ -7,9 +7,8 @@ from anndata import AnnData
 from omistat_containers.errors import check_number, check_size
 from omistat_containers.notes import set_notes
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
-
-__all__ = ["microbiome"]
 
 
 @shared_parameters
@@ -82,13 +81,13 @@ def microbiome(
             "group": pd.Categorical.from_codes(case, ["control", "case"]),
             "sex": pd.Categorical.from_codes(subject // 2 % 2, ["female", "male"]),
             "age": random.integers(20, 80, n_subjects)[subject],
-            "subject": pd.Categorical([f"subject{number + 1}" for number in subject]),
+            "subject": pd.Categorical(numbered("subject", n_subjects)[subject]),
         },
-        index=[f"sample{number + 1}" for number in range(n_samples)],
+        index=numbered("sample", n_samples),
     )
     var = pd.DataFrame(
         {"changed": log2fc != 0, "true_log2fc": log2fc},
-        index=[f"taxon{number + 1}" for number in range(n_taxa)],
+        index=numbered("taxon", n_taxa),
     )
     adata = AnnData(counts, obs=obs, var=var)
     set_notes(adata, units="counts")

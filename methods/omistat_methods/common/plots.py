@@ -18,8 +18,6 @@ from omistat_methods.common.feature_tests import CONTRAST, TESTING_METHODS, by_c
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["abundance", "effects", "pvalues", "volcano"]
-
 _MOST_GROUPS = 30
 _RASTER_POINTS = 5000
 

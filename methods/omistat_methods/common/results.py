@@ -13,8 +13,6 @@ from omistat_methods.common.method import METHODS, Method
 if TYPE_CHECKING:
     import xarray as xr
 
-__all__ = ["dataset", "findings", "methods_text", "runs", "summary"]
-
 
 class Text(str):
     """Text that a terminal or notebook shows as it is, without quotes."""

@@ -6,6 +6,7 @@ from anndata import AnnData
 
 from omistat_containers.errors import InputError, check_number, check_size
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator, spans
 
 
@@ -85,13 +86,10 @@ def factor_expression(
     group = pd.Categorical.from_codes(treated, pd.Index(["control", "treated"], dtype=object))
     return AnnData(
         values,
-        obs=pd.DataFrame({"group": group}, index=_ids("sample", n)),
-        var=pd.DataFrame({"changed": effects != 0, "true_effect": effects}, index=_ids("gene", m)),
+        obs=pd.DataFrame({"group": group}, index=numbered("sample", n)),
+        var=pd.DataFrame(
+            {"changed": effects != 0, "true_effect": effects}, index=numbered("gene", m)
+        ),
         obsm={"true_scores": scores},
         varm={"true_loadings": loadings},
     )
-
-
-def _ids(prefix: str, count: int) -> pd.Index:
-    width = len(str(count))
-    return pd.Index([f"{prefix}{i + 1:0{width}}" for i in range(count)], dtype=object)

@@ -7,6 +7,7 @@ from anndata import AnnData
 
 from omistat_containers.errors import check_number, check_size
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
 from omistat_methods.survbal.search import balance_weights
 
@@ -105,13 +106,8 @@ def survival(
     }
     return AnnData(
         counts,
-        obs=pd.DataFrame(obs, index=_ids("sample", n_samples)),
+        obs=pd.DataFrame(obs, index=numbered("sample", n_samples)),
         var=pd.DataFrame({"true_side": side * (-1 if effect < 0 else effect > 0)}).set_index(
-            _ids("taxon", n_taxa)
+            numbered("taxon", n_taxa)
         ),
     )
-
-
-def _ids(prefix: str, count: int) -> pd.Index:
-    width = len(str(count))
-    return pd.Index([f"{prefix}{k:0{width}}" for k in range(1, count + 1)], dtype=object)

@@ -7,6 +7,7 @@ import numpy as np
 
 from omistat_containers.errors import InputError, check_number, check_size, counted, optional_import
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
 from omistat_methods.kmer_topics.evolution import Tree, evolve, yule_tree
 from omistat_methods.kmer_topics.words import ALPHABET
@@ -72,18 +73,13 @@ def genomes(
     check_number("indel_rate", indel_rate, 0, 1)
     random = generator(rng)
     made = Genomes()
-    names = numbered("genome", n_genomes)
+    names = list(numbered("genome", n_genomes))
     made.tree = yule_tree(names, height, random) if tree is None else _read_tree(tree)
     check_size("The genomes", 2 * len(made.tree.parents) * length, "Ask for fewer or shorter ones.")
     root = random.integers(4, size=length, dtype=np.uint8)
     for name, bases in evolve(root, made.tree, indel_rate, random).items():
         made[name] = ALPHABET[bases].tobytes().decode()
     return made
-
-
-def numbered(noun: str, count: int) -> list[str]:
-    """Names that sort in the order of their numbers."""
-    return [f"{noun}{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
 def _read_tree(tree: str | Path) -> Tree:
