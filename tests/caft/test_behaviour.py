@@ -158,10 +158,21 @@ def test_intervals_end_where_the_test_rejects(adata):
             assert (table(adata, adjust="age", null=null)["pvalue"][taxon] < 0.05) == rejects
 
 
+def test_a_taxon_in_neither_group_has_no_effect(adata):
+    adata.X[:, 0] = np.where(adata.obs["body-site"] == "gut", 30 + np.arange(60), 0)
+    pair = table(adata, None, contrast=("body-site", "CD/UC", "$x^$")).iloc[0]
+    assert pair["status"] == "absent_in_all_groups"
+    assert np.isnan(pair["pvalue"])
+    joint = table(adata, "body-site").iloc[0]
+    assert joint["significant"]
+    assert np.isnan(joint["log2fc[body-site: CD/UC vs $x^$]"])
+    assert joint["log2fc[body-site: gut vs $x^$]"] > 0
+
+
 def test_absence_from_a_group_leaves_the_interval_open(adata):
     small = adata[:24].copy()
     small.X[:, 0] = np.where(small.obs["body-site"] == "gut", 0, 30 + np.arange(24))
-    result = table(small, contrast=("body-site", "gut", "CD/UC"), intervals=True).iloc[0]
+    result = table(small, None, contrast=("body-site", "gut", "CD/UC"), intervals=True).iloc[0]
     assert result["status"] == "absent_in_group"
     assert -np.inf == result["lower"] < result["upper"] < 0
 

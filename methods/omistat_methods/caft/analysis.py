@@ -24,6 +24,8 @@ class Survey:
     n_present: Ints
     constant: Bools
     absent_in_group: Bools
+    uninformative: Bools
+    """Taxa × contrasts: absent from all the groups that the contrast compares."""
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,22 @@ class Tested:
     limits: Floats | None
 
 
-def survey(counts: Matrix, groups: list[Bools]) -> Survey:
-    """Count the samples that hold each taxon, in all and in each group."""
+def survey(counts: Matrix, groups: list[list[Bools]]) -> Survey:
+    """Count the samples that hold each taxon, and look for it in each contrast's groups."""
     n_present = np.zeros(counts.shape[1], np.int64)
     constant, absent = np.zeros((2, counts.shape[1]), bool)
+    uninformative = np.zeros((counts.shape[1], len(groups)), bool)
     for taxa, block in counts.blocks():
         reads = block.dense()
         present = reads > 0
         n_present[taxa] = present.sum(axis=0, dtype=np.int32)
         everywhere = n_present[taxa] == len(reads)
         constant[taxa][everywhere] = np.ptp(reads[:, everywhere], axis=0) == 0
-        for group in groups:
-            absent[taxa] |= ~present[group].any(axis=0)
-    return Survey(n_present, constant, absent)
+        for contrast, compared in enumerate(groups):
+            if seen := [present[group].any(axis=0) for group in compared]:
+                absent[taxa] |= ~np.all(seen, axis=0)
+                uninformative[taxa, contrast] = ~np.any(seen, axis=0)
+    return Survey(n_present, constant, absent, uninformative)
 
 
 def estimate(counts: Matrix, model: Model, least: float, runner: Runner) -> tuple[Floats, Floats]:

@@ -19,6 +19,7 @@ _COLUMNS = (
 _UNTESTED = {
     "low_prevalence": "too rare",
     "all_zero": "never seen",
+    "absent_in_all_groups": "absent from the groups compared",
     "constant": "constant",
     "singular": "without variance",
     "not_converged": "whose fit failed",
@@ -57,7 +58,9 @@ def _findings(run: Run) -> list[str]:
     if significant.any():
         lines.append(f"Strongest, with log2 fold changes: {strongest(run)}.")
     if bounded := np.count_nonzero(significant & (status == "absent_in_group")):
-        lines.append(f"For {bounded} of them, absent from a group, the fold change is a bound.")
+        lines.append(
+            f"Significant taxa absent from a group, whose fold change is only a bound: {bounded}."
+        )
     reasons = [f"{n:,} {why}" for s, why in _UNTESTED.items() if (n := np.sum(status == s))]
     if reasons:
         lines.append(f"Not tested: {', '.join(reasons)}.")

@@ -66,6 +66,6 @@ def strongest(run: Run, most: int = 5) -> str:
     top = order[run["significant"][order]][:most]
     effects = by_contrast(run, run["effect_name"])[top]
     return "; ".join(
-        f"{label} ({', '.join(f'{value:+.3g}' for value in effect)})"
+        f"{label} ({', '.join(f'{value:+.3g}' for value in effect).replace('+nan', 'none')})"
         for label, effect in zip(feature_labels(run.adata, top), effects, strict=True)
     )

@@ -47,10 +47,11 @@ def volcano(
     effect = by_contrast(run, run["effect_name"])[:, column]
     height = -np.log10(np.maximum(run["pvalue"], 1e-300))
     significant, fdr = run["significant"], run.params["fdr"]
-    named = _most_significant(run, min(n_labels, significant.sum()))
+    named = _most_significant(run, effect, n_labels)
+    named = named[significant[named]]
     ax = axes(ax, (7.6 if len(named) else 6.4, 4.6))
     for shown, colour, marker, label in (
-        (~significant & ~np.isnan(height), GREY, "o", "not significant"),
+        (~significant & ~np.isnan(height + effect), GREY, "o", "not significant"),
         (significant & (effect >= 0), RED, "^", f"higher, q < {fdr:g}"),
         (significant & (effect < 0), BLUE, "v", f"lower, q < {fdr:g}"),
     ):
@@ -100,7 +101,7 @@ def effects(
     run = read_run(data, key, mod=mod, methods=TESTING_METHODS)
     column = _contrast_position(run, contrast)
     effect = by_contrast(run, run["effect_name"])[:, column]
-    shown = _most_significant(run, n_features)
+    shown = _most_significant(run, effect, n_features)
     shown = shown[np.argsort(effect[shown], kind="stable")]
     effect, significant, rows = effect[shown], run["significant"][shown], np.arange(len(shown))
     ax = axes(ax, (7.2, 1.6 + 0.24 * len(shown)))
@@ -111,13 +112,19 @@ def effects(
         label += "\nwith 95% confidence interval"
     fdr = run.params["fdr"]
     for part, face, name in ((significant, BLUE, "<"), (~significant, "white", "≥")):
-        style = {"facecolors": face, "edgecolors": BLUE, "zorder": 3}
-        ax.scatter(effect[part], rows[part], s=28, label=f"q {name} {fdr:g}", **style)  # type: ignore[arg-type]
+        style: dict[str, Any] = {"facecolors": face, "edgecolors": BLUE, "zorder": 3}
+        ax.scatter(effect[part], rows[part], s=28, label=f"q {name} {fdr:g}", **style)
+    if (bound := run["status"][shown] == "absent_in_group").any():
+        ring: dict[str, Any] = {"marker": "D", "facecolors": "none", "edgecolors": RED}
+        ax.scatter(effect[bound], rows[bound], s=70, label="absent from a group: a bound", **ring)
     ax.axvline(0, color=DARK_GREY, linewidth=0.6, zorder=0)
     names = [literal(name, 44) for name in feature_labels(run.adata, shown)]
     ax.set_yticks(rows, names, fontsize="small")
     ax.set(xlabel=label, ylim=(-0.7, len(shown) - 0.3))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize="small")
+    ax.legend(
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, fontsize="small",
+        columnspacing=0.8, handletextpad=0.1,
+    )  # fmt: skip
     return ax
 
 
@@ -232,8 +239,8 @@ def _effect_label(run: Run, column: int) -> str:
     return wrapped(f"{run['effect_label']} ({run[CONTRAST][column]})", 56)
 
 
-def _most_significant(run: Run, count: int) -> Array:
-    pvalue = run["pvalue"]
+def _most_significant(run: Run, effect: Floats, count: int) -> Array:
+    pvalue = np.where(np.isnan(effect), np.nan, run["pvalue"])
     return np.argsort(pvalue, kind="stable")[: min(count, np.count_nonzero(~np.isnan(pvalue)))]
 
 

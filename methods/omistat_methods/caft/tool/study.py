@@ -45,8 +45,11 @@ class Study:
 
     def survey(self, hypothesis: Hypothesis | None = None) -> tuple[Survey, Array]:
         """Where the taxa are seen, and their status, which is "tested" for those to fit."""
-        seen = survey(self.counts, [] if hypothesis is None else self._groups(hypothesis))
+        groups = [] if hypothesis is None else [self._groups(row) for row in hypothesis.gamma]
+        seen = survey(self.counts, groups)
         status = np.full(len(seen.n_present), "tested", object)
+        if groups and self.robust:  # such taxa would pull the median towards zero
+            status[seen.uninformative.all(axis=1)] = "absent_in_all_groups"
         status[seen.constant & self.robust] = "constant"
         status[seen.n_present <= self.least_present] = "low_prevalence"
         status[seen.n_present == 0] = "all_zero"
@@ -74,17 +77,20 @@ class Study:
             checksum = zlib.crc32(np.ascontiguousarray(block.dense()).data, checksum)
         return f"{checksum:08x}"
 
-    def _groups(self, hypothesis: Hypothesis) -> list[Bools]:
-        """The samples of each level that the hypothesis compares."""
+    def _groups(self, contrast: Floats) -> list[Bools]:
+        """The samples of each level that a row of Γ compares; none if it involves a number."""
         groups = []
         for term in self.design.terms:
             positions = self.design.positions(term.name)
-            weights, columns = hypothesis.gamma[:, positions], self.design.matrix[:, positions]
-            if term.levels or (len(positions) == 1 and two_valued(columns).all()):
-                members = columns == columns.max(axis=0)
-                groups += list(members.T[weights.any(axis=0)])
-                if weights.sum(axis=1).any():
-                    groups.append(~members.any(axis=1))
+            weights, columns = contrast[positions], self.design.matrix[:, positions]
+            if not weights.any():
+                continue
+            if not (term.levels or (len(positions) == 1 and two_valued(columns).all())):
+                return []
+            members = columns == columns.max(axis=0)
+            groups += list(members.T[weights != 0])
+            if weights.sum():
+                groups.append(~members.any(axis=1))
         return groups
 
 

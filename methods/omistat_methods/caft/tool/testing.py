@@ -110,13 +110,13 @@ def hypothesis_variables(
         "tested",
     )
     qvalue = adjust_pvalues(widen(tested.pvalue), options.correction)
-    interval = None
+    interval, undefined = None, np.where(seen.uninformative, np.nan, 0)
     if tested.limits is not None:
         limits = widen((tested.limits - null[:, None]) * _TO_LOG2FC)
-        interval = limits[:, :, 1], limits[:, :, 0]
+        interval = limits[:, :, 1] + undefined, limits[:, :, 0] + undefined
     variables = effect_variables(
         "log2fc",
-        widen((effects - null) * _TO_LOG2FC + 0.0),
+        widen((effects - null) * _TO_LOG2FC + 0.0) + undefined,
         axis_label="log2 fold change",
         contrasts=hypothesis.labels,
         interval=interval,
