@@ -33,7 +33,10 @@ def _topic_procedure(run: Run) -> str:
     number = counted(run["n_topics"], "topic")
     if "projected_from" in run:
         return f"The shares of {number}, held fixed, were estimated by maximum likelihood."
-    used = f"{run['n_used']:,} features with a total count of at least {run['min_count']}"
+    features = f"{run['k']}-mers" if "k" in run else "features"
+    if "scaled" in run and run["scaled"] > 1:
+        features += f" (subsampled by hash to one in {run['scaled']:,})"
+    used = f"{run['n_used']:,} {features} with a total count of at least {run['min_count']}"
     if run["model"] == "genomes":
         choice = " The number of topics was that of the eigenvalues above the sampling noise."
         fitting = (
