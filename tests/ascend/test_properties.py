@@ -128,7 +128,7 @@ def test_workers(monkeypatch):
         "n_workers": 1,
         "threads_per_worker": 2,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with ThreadPoolExecutor(2) as pool, distributed.Client(**cluster) as client:
         for options in ({"n_jobs": 2}, {"executor": pool}, {"executor": client}):

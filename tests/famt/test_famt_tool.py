@@ -46,7 +46,12 @@ def test_workers_change_nothing(mode, shape, monkeypatch):
     monkeypatch.setattr(blocks, "_MOST_CELLS", 1500)
     adata = om.sim.factor_expression(*shape)
     alone = table(adata, mode=mode, n_jobs=1)
-    cluster = {"processes": False, "n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    cluster = {
+        "processes": False,
+        "n_workers": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with ThreadPoolExecutor(2) as pool, Client(protocol="tcp://", **cluster) as client:
         for options in ({"n_jobs": 2}, {"executor": pool}, {"executor": client}):
             assert_frame_equal(table(adata, mode=mode, **options), alone, check_exact=True)

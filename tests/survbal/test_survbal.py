@@ -125,7 +125,7 @@ def test_workers(search, cohort):
 
     search(cohort, **FULL)
     assert_same(cohort, search(cohort.copy(), **FULL, n_jobs=2))
-    with Client(processes=False, n_workers=2, dashboard_address=None) as client:
+    with Client(processes=False, n_workers=2, dashboard_address="127.0.0.1:0") as client:
         assert_same(cohort, search(cohort.copy(), **FULL, executor=client))
 
 

@@ -43,7 +43,9 @@ def test_reaching_max_topics_warns(taxa):
 def test_workers_change_nothing(taxa):
     distributed = pytest.importorskip("distributed")
     serial = om.tl.topics(taxa, n_jobs=1, copy=True)
-    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+    with distributed.Client(
+        processes=False, n_workers=1, dashboard_address="127.0.0.1:0"
+    ) as client:
         for options in ({"n_jobs": 2}, {"executor": client}):
             other = om.tl.topics(taxa, copy=True, **options)
             assert_array_equal(other.obsm["topics"], serial.obsm["topics"])
