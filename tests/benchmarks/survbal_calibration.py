@@ -1,6 +1,7 @@
 """Error rates, power and selection accuracy of SurvBal and MiRKAT-S on simulated cohorts.
 
-Usage: python tests/benchmarks/survbal_calibration.py [null|power|shortlist] [data sets] [name]
+Usage: python tests/benchmarks/survbal_calibration.py [STUDY] [data sets] [name]
+STUDY is null, community, power or shortlist.
 """
 
 import sys
@@ -45,6 +46,19 @@ def null(count=600, only=None):
         print(f"{name:22}", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)), flush=True)
 
 
+def community(count=2000):
+    print("MiRKAT-S alone on further null cohorts: shares with p <= 0.05 (omnibus, Cauchy)")
+    for k, (name, (truth, options)) in enumerate(NULLS.items()):
+        if options.get("model") == "weibull":  # the test always has a Cox null model
+            continue
+        settings, rows = {key: value for key, value in options.items() if key != "model"}, []
+        for seed in range(10**6 * (k + 10), 10**6 * (k + 10) + count):
+            adata = om.sim.survival(100, 20, effect=0, rng=seed, **truth)
+            run = adata.om.mirkats("time", "event", rng=seed, n_jobs=1, **settings).uns["mirkats"]
+            rows.append([run["community_pvalue"] <= 0.05, run["community_pvalue_cauchy"] <= 0.05])
+        print(f"{name:22}", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)), flush=True)
+
+
 def power(count=100, only=None):
     print("Six true taxa among 30, 150 samples, hazard ratio 2.2 per standard deviation")
     print(f"{'':14}   power precision recall    size    cv C")
@@ -74,6 +88,6 @@ def shortlist(count=100):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", om.AnalysisWarning)
-    studies = {"null": null, "power": power, "shortlist": shortlist}
+    studies = {"null": null, "community": community, "power": power, "shortlist": shortlist}
     for study in sys.argv[1:2] or studies:
         studies[study](*map(int, sys.argv[2:3]), *sys.argv[3:])
