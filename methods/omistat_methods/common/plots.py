@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _MOST_GROUPS = 30
 _RASTER_POINTS = 5000
+_ANGLES = np.arange(12) * np.pi / 6
+_AROUND = 8 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])  # in points
 
 
 @shared_parameters
@@ -248,11 +250,17 @@ def _name_in_margin(ax: "Axes", names: list[str], x: Floats, y: Floats) -> None:
     """Number the points and list their names beside the plot, where long ones cannot overlap."""
     small: dict[str, Any] = {"fontsize": "x-small", "verticalalignment": "center"}
     spacing = min(0.06, 1 / max(len(names), 1))
+    ax.autoscale_view()
+    to_inches = ax.transData + ax.figure.dpi_scale_trans.inverted()
+    markers = np.vstack([np.asarray(dots.get_offsets()) for dots in ax.collections])
+    taken = 72 * to_inches.transform(markers)
     for row, name in enumerate(names):
-        side = -1 if row % 2 else 1  # neighbours in rank are neighbours in height
-        place = (x[row], y[row]), (5 * side, 0)
-        alignment = "left" if side > 0 else "right"
-        ax.annotate(str(row + 1), *place, textcoords="offset points", ha=alignment, **small)
+        # Of the spots around its point, a number takes the one farthest from all else.
+        spots = 72 * to_inches.transform((x[row], y[row])) + _AROUND
+        best = np.argmax(np.linalg.norm(spots[:, None] - taken, axis=2).min(axis=1).round(1))
+        taken = np.vstack([taken, spots[best]])
+        place = (x[row], y[row]), tuple(_AROUND[best])
+        ax.annotate(str(row + 1), *place, textcoords="offset points", ha="center", **small)
         entry = f"{row + 1}  {literal(name, 36)}"
         ax.annotate(entry, (1.03, 0.97 - row * spacing), xycoords="axes fraction", **small)
 
