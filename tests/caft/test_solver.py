@@ -106,3 +106,12 @@ def test_the_centre_of_degenerate_points():
     assert_allclose(centre(np.ones((5, 2))), [1, 1])
     assert_allclose(centre(np.outer([0.0, 1, 2, 7, 9], [1, 2])), [2, 4], atol=1e-10)
     assert np.isnan(centre(np.eye(2))).all()
+
+
+def test_singletons_at_equal_depth_converge_to_no_effect():
+    rng = np.random.default_rng(0)
+    x = rng.integers(3, size=(15, 3)).astype(float)
+    counts = (rng.random((300, 15)) < 0.2).astype(float)
+    atoms = make_atoms(counts, np.full(15, 30.0), None)
+    beta = fit_gehan(atoms, x - x.mean(axis=0), 0.15, np.zeros((300, 3)), np.zeros((300, 15)))
+    assert_allclose(beta, 0, atol=1e-10)

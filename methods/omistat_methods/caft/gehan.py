@@ -69,6 +69,7 @@ def _fit_taxa(
         for a in range(m):
             table[p, a] -= mean_time
             time_size += abs(table[p, a]) / m
+        time_size = max(time_size, _REACH)  # where all times tie, the first moves set the scale
         noise = _ROUNDING * total_weight * total_event
 
         for k in range(p):
