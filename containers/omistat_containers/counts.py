@@ -11,7 +11,7 @@ from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
-from omistat_containers.selection import Container, Selection, annotations, editable
+from omistat_containers.selection import Container, Selection, annotations, editable, refuse_backed
 from omistat_containers.taxonomy import check_one_rank
 
 DEPTH_COLUMN = "omistat_depth"
@@ -102,8 +102,7 @@ def replace_values(
     """Store a transform of a whole modality as `X`; the old `X` becomes `layers["counts"]`."""
     old = selection.matrix
     keep = selection.layer is None
-    if selection.adata.isbacked and not copy:
-        raise InputError("A backed object cannot be transformed in place. Pass copy=True.")
+    refuse_backed(selection, copy)
     if keep and COUNTS_LAYER in selection.adata.layers:
         kept = old.whole(selection.adata.layers[COUNTS_LAYER])
         if not np.array_equal(kept.dense(), old.dense()):

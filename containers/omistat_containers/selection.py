@@ -200,6 +200,12 @@ def editable(data: Container, mod: str | None, *, copy: bool) -> tuple[Container
     return data, modality(data, mod)
 
 
+def refuse_backed(selection: Selection, copy: bool) -> None:
+    """Refuse to change a matrix that is on disk."""
+    if selection.adata.isbacked and not copy:
+        raise InputError("A backed object cannot be changed in place. Pass copy=True.")
+
+
 def _column(frame: pd.DataFrame, name: str, what: str) -> pd.Series:
     check_choice(what, name, frame.columns)
     check_unique(frame.columns[frame.columns == name], what)

@@ -27,6 +27,7 @@ from omistat_containers.selection import (
     editable,
     modality,
     modality_name,
+    refuse_backed,
     select,
 )
 from omistat_containers.subsetting import drop_samples, keep_features
@@ -254,12 +255,6 @@ def _refuse_transformed(selection: Selection) -> None:
         raise InputError(
             f'X holds {units}, but the limits are for counts. Pass layer="{COUNTS_LAYER}".'
         )
-
-
-def refuse_backed(selection: Selection, copy: bool) -> None:
-    """Refuse to change a matrix that is on disk."""
-    if selection.adata.isbacked and not copy:
-        raise InputError("A backed object cannot be changed in place. Pass copy=True.")
 
 
 def _keep(

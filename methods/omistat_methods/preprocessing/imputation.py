@@ -5,10 +5,9 @@ import numpy as np
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.counts import refuse_cells
 from omistat_containers.errors import InputError, check_number, counted, listing, warn
-from omistat_containers.selection import Container, editable, select
+from omistat_containers.selection import Container, editable, refuse_backed, select
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.tasks import AnyExecutor, Runner, spans
-from omistat_methods.preprocessing.filters import refuse_backed
 
 _TARGETS_PER_TASK, _DONORS_PER_TILE = 256, 4096
 _MOST_COMPARISONS = 2e13
