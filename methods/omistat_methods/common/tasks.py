@@ -110,7 +110,9 @@ class Runner:
             return max(1, sum(self.executor.nthreads().values()))  # type: ignore[union-attr]
         if self.n_jobs is not None and self.n_jobs > 0:
             return self.n_jobs
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else _cores()
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
 
     @contextmanager
     def _submitter(
@@ -130,10 +132,6 @@ class Runner:
             yield lambda task: _submit_to_dask(
                 self.executor, _run_sealed, function, sent_once, _Sealed(task)
             )
-
-
-def _cores() -> int:
-    return os.cpu_count() or 1
 
 
 def _run(function: Callable[..., _T], shared: tuple[Any, ...], task: Any) -> _T:

@@ -81,8 +81,9 @@ def hypothesis_variables(
     else:
         coef, present = estimate(counts, test.model, study.least_present, runner)
     effects = coef @ test.split.gamma.T
-    # Under a skewed variable a rare taxon's estimate errs mostly one way, biasing the median.
-    typical = _common_taxa(present, _RARE_FOR_MEDIAN if test.skew_corrected else -1)
+    typical = np.ones(len(effects), bool)
+    if test.skew_corrected:  # a rare taxon's estimate then errs mostly one way, biasing the median
+        typical = _common_taxa(present, _RARE_FOR_MEDIAN)
     median = centre(effects[typical])
     null = _default_null(median, effects, options) if given_null is None else given_null
     tested = run_tests(
@@ -109,7 +110,8 @@ def hypothesis_variables(
         ["low_prevalence", "not_converged", "singular", "absent_in_group"],
         "tested",
     )
-    qvalue = adjust_pvalues(widen(tested.pvalue), options.correction)
+    pvalue = widen(tested.pvalue)
+    qvalue = adjust_pvalues(pvalue, options.correction)
     interval, undefined = None, np.where(seen.uninformative, np.nan, 0)
     if tested.limits is not None:
         limits = widen((tested.limits - null[:, None]) * _TO_LOG2FC)
@@ -124,7 +126,7 @@ def hypothesis_variables(
     variables |= {
         "statistic": (FEATURE, widen(tested.statistic)),
         "z": per_contrast(widen(tested.z)),
-        "pvalue": (FEATURE, widen(tested.pvalue)),
+        "pvalue": (FEATURE, pvalue),
         "qvalue": (FEATURE, qvalue),
         "significant": (FEATURE, qvalue < options.fdr),
         "status": (FEATURE, status),
@@ -145,7 +147,7 @@ def hypothesis_variables(
         residuals = np.where(failed[:, None, None], np.nan, tested.residuals * study.model.scale)
         variables["residuals"] = ((FEATURE, "fitted_sample", TERM), widen(residuals))
         variables["fitted_sample"] = ("fitted_sample", study.selection.samples.to_numpy(object))
-    has_pvalue = ~np.isnan(widen(tested.pvalue))
+    has_pvalue = ~np.isnan(pvalue)
     if options.n_boot and has_pvalue.any():
         table = np.ascontiguousarray(study.counts.take(has_pvalue).dense().T)
         # The authors take depths from the tested taxa alone, unlike those of the observed effects.
