@@ -12,17 +12,26 @@ from omistat_containers.outcome import Outcome, build_outcome
 from omistat_methods.common.tasks import Runner
 from omistat_methods.survbal import mirkat
 from omistat_methods.survbal.curves import observed_curve
+from omistat_methods.survbal.growth import Rules, _log_pvalue
 from omistat_methods.survbal.likelihood import _exp
 from omistat_methods.survbal.regression import FAMILIES, Regression
 from omistat_methods.survbal.resampling import batches, shuffles
 from omistat_methods.survbal.risk_sets import at_risk, efron_risk_sets, over_terms
-from omistat_methods.survbal.search import balance_weights, grow
+from omistat_methods.survbal.search import Search
+from omistat_methods.survbal.step import balance_weights
 
 
 def problem(model, n, p, seed, effect=0.8):
     adata = om.sim.survival(n, p, effect=effect, competing=0.3, depth=300, rng=seed)
     outcome = build_outcome(adata.obs, "time", "event", event_value=1)
     return Regression(model, outcome, adata.obs[["age"]].to_numpy()), np.log(adata.X + 0.5)
+
+
+def grow(regression, logs, n_steps, runner=None):
+    search = Search(regression, logs, Rules(1.0, -np.inf, logs.shape[1]), runner=runner)
+    search.extend(n_steps)
+    assert search.n_steps == n_steps
+    return [search.step(number + 1) for number in range(n_steps)]
 
 
 def test_exp():
@@ -65,17 +74,40 @@ def test_search_equals_fitting_every_candidate_to_the_end(model):
 
     unit = np.eye(10, dtype=int)
     sides = [i - j for i, j in itertools.combinations(unit, 2)]
-    for step in itertools.islice(grow(regression, logs, Runner(1)), 5):
+    for step in grow(regression, logs, 5, Runner(1)):
         assert_allclose(abs(step.z), max(map(strength, sides)), rtol=1e-7)
         sides = [step.side + sign * row for sign in (1, -1) for row in unit[step.side == 0]]
 
 
 @pytest.mark.parametrize("model", FAMILIES)
-def test_shortlisted_search_follows_the_full_one(model):
-    regression, logs = problem(model, 80, 90, seed=1)
-    full, short = (list(itertools.islice(grow(regression, logs, r), 10)) for r in (Runner(1), None))
+@pytest.mark.parametrize(("n", "n_steps"), [(80, 10), (300, 25), (600, 40)])
+def test_shortlisted_search_follows_the_full_one(model, n, n_steps):
+    regression, logs = problem(model, n, 90, seed=1)
+    full, short = (grow(regression, logs, n_steps, runner) for runner in (Runner(1), None))
     assert full[-1].taxa == short[-1].taxa
     assert_allclose([step.z for step in short], [step.z for step in full], rtol=1e-3)
+
+
+@pytest.mark.parametrize("model", FAMILIES)
+def test_search_ignores_what_the_covariates_explain(model):
+    regression, logs = problem(model, 80, 60, seed=2)
+    explained = regression.covariates * np.random.default_rng(0).normal(0, 0.05, 60)
+    plain, shifted = (grow(regression, table, 8) for table in (logs, logs + explained))
+    assert plain[-1].taxa == shifted[-1].taxa
+    assert_allclose([step.z for step in shifted], [step.z for step in plain], rtol=1e-3)
+
+
+def test_search_is_the_same_a_step_at_a_time():
+    regression, logs = problem("weibull", 120, 70, seed=3)
+    search = Search(regression, logs, Rules(1.0, -np.inf, 70))
+    for number, step in enumerate(grow(regression, logs, 20), 1):
+        search.extend(number)
+        assert (search.step(number).taxa, search.z[number]) == (step.taxa, step.z)
+
+
+def test_log_pvalue():
+    z = [0.0, -0.5, 2.0, 29.9, 30.1, -80.0]
+    assert_allclose([_log_pvalue(x) for x in z], np.log(2) + stats.norm.logsf(np.abs(z)), atol=1e-9)
 
 
 @pytest.mark.parametrize(("above", "below"), [(1, 1), (1, 30), (5, 200), (40, 3)])

@@ -10,11 +10,11 @@ from omistat_methods.ascend.partial import (
     Variables,
     complete_rows,
     correlations_with,
-    dot,
     precision,
     z_statistic,
 )
 from omistat_methods.common.kernels import kernel
+from omistat_methods.common.vectors import dot
 
 _TIE = 1 + 1e-11
 

@@ -9,6 +9,7 @@ import scipy
 from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.ascend.columns import MAX_CORRELATION, NO_VARIANCE, Centred, correlate
 from omistat_methods.common.kernels import kernel
+from omistat_methods.common.vectors import dot
 
 UNDERFLOW_Z = 37.5193
 """From here on R's normal tail, and so the published p-value, is exactly 0."""
@@ -75,15 +76,6 @@ def z_statistic(cross: float, first: float, second: float, freedom: int) -> floa
         return math.nan
     rho = min(abs(cross) / math.sqrt(first * second), MAX_CORRELATION)
     return math.sqrt(freedom) * math.atanh(rho)
-
-
-@kernel(reorder_sums=True)
-def dot(first: Floats, second: Floats) -> float:
-    """The inner product."""
-    total = 0.0
-    for sample in range(len(first)):
-        total += first[sample] * second[sample]
-    return total
 
 
 @kernel

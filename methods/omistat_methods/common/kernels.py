@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast, overload
+from typing import Any, ParamSpec, TypeVar, overload
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -11,17 +11,17 @@ _R = TypeVar("_R")
 class _Kernel:
     """Stands in for a numba dispatcher, to Python and to other kernels, until one is needed."""
 
-    def __init__(self, function: Callable[..., Any], reorder_sums: bool) -> None:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
         self.py_func = function
-        self._fastmath = {"reassoc", "contract", "nsz"} if reorder_sums else False
+        self.targetoptions = options
 
     @functools.cached_property
     def dispatcher(self) -> Any:
         from numba import njit  # noqa: TID251
 
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        compiler = functools.partial(njit, self.py_func, fastmath=self._fastmath, **options)
+        compiler = functools.partial(njit, self.py_func, **self.targetoptions, **options)
         try:
             return compiler(cache=True)
         except RuntimeError:  # numba found no writable cache folder
@@ -41,13 +41,31 @@ class _Kernel:
 @overload
 def kernel(function: Callable[_P, _R], /) -> Callable[_P, _R]: ...
 @overload
-def kernel(*, reorder_sums: bool) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
-def kernel(function: Any = None, /, *, reorder_sums: bool = False) -> Any:
+def kernel(
+    *, reorder_sums: bool = ..., allocates: bool = ..., inline: bool = ...
+) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
+def kernel(
+    function: Any = None,
+    /,
+    *,
+    reorder_sums: bool = False,
+    allocates: bool = True,
+    inline: bool = False,
+) -> Any:
     """Compile a module-level function with numba when it is first called.
 
     Division by zero gives inf or NaN, as in NumPy. `reorder_sums` lets sums be vectorised;
-    NaN and inf keep their meaning.
+    NaN and inf keep their meaning. A kernel that never `allocates` an array, nor gets one from a
+    call, is spared counting references to each of its arguments.
+
+    numba compiles a kernel again for each level of callers above it. `inline` saves a level by
+    making a kernel part of its caller, under the caller's options.
     """
+    options = {
+        "fastmath": {"reassoc", "contract", "nsz"} if reorder_sums else False,
+        "_nrt": allocates,
+        "inline": "always" if inline else "never",
+    }
     if function is None:
-        return functools.partial(kernel, reorder_sums=reorder_sums)
-    return cast(Any, _Kernel(function, reorder_sums))
+        return functools.partial(_Kernel, options=options)
+    return _Kernel(function, options)

@@ -1,8 +1,7 @@
 """List the balances that a step of the search may choose.
 
-A search's table has the columns [taxa | 2 bases | the model's fixed columns | current balance].
-The bases are what is left of the balance when room is made for a taxon in the numerator, and in
-the denominator.
+A search's table has a column per taxon, and then two *bases*: what is left of the balance when
+room is made for a taxon in the numerator, and in the denominator.
 """
 
 from typing import TypeAlias
@@ -29,27 +28,21 @@ def pairs(start: int, stop: int, n_taxa: int) -> Candidates:
     return first, second, weight
 
 
-@kernel(reorder_sums=True)
-def additions(table: Floats, side: Ints) -> Candidates:
-    """Each unused taxon in the numerator, then in the denominator. Updates the table to `side`."""
+@kernel
+def additions(side: Ints, sums: Floats, table: Floats, balance: Floats) -> Candidates:
+    """Each unused taxon in the numerator, then in the denominator.
+
+    Writes the bases and the `balance`, from the `sums` of the two sides' columns.
+    """
     n_taxa, n_above, n_below = len(side), 0, 0
-    members = np.zeros(n_taxa, np.int64)  # the numerator from the front, the rest from the back
     for j in range(n_taxa):
-        if side[j] > 0:
-            members[n_above] = j
-            n_above += 1
-        elif side[j] < 0:
-            n_below += 1
-            members[n_taxa - n_below] = j
+        n_above += side[j] > 0
+        n_below += side[j] < 0
     for i in range(len(table)):
-        above, below = 0.0, 0.0
-        for m in range(n_above):
-            above += table[i, members[m]]
-        for m in range(n_taxa - n_below, n_taxa):
-            below += table[i, members[m]]
+        above, below = sums[0, i], sums[1, i]
         table[i, n_taxa] = above / (n_above + 1) - below / n_below
         table[i, n_taxa + 1] = above / n_above - below / (n_below + 1)
-        table[i, -1] = above / n_above - below / n_below
+        balance[i] = above / n_above - below / n_below
 
     count = 2 * (n_taxa - n_above - n_below)
     first, second, weight = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count)

@@ -96,14 +96,14 @@ def community_test(
 def _null_model(cox: Regression, theta: Floats) -> tuple[Floats, Floats]:
     """Martingale residuals, and a matrix N that makes them N · (standard normals)."""
     n, model = len(cox.outcome), cox.likelihood
-    lane, covariates = cox.lane(np.zeros(n), theta), model.fixed
-    shares = at_risk(model.risk, lane.relative_risk[:, 0], np.eye(n)) * lane.inverse_total
-    variance = np.diag(lane.weight[:, 0]) - shares.T @ shares
+    fit, covariates = cox.lane(np.zeros(n), theta).residuals, model.fixed
+    shares = at_risk(model.risk, fit.relative_risk[:, 0], np.eye(n)) * fit.inverse_total
+    variance = np.diag(fit.weight[:, 0]) - shares.T @ shares
     own = np.where(np.diag(variance) < 1e-12, 1e-10, np.diag(variance))
     along = variance @ covariates
     noise = _root(variance - along @ np.linalg.pinv(covariates.T @ along) @ along.T, 1e-12)
     basis = np.linalg.qr(np.sqrt(own)[:, None] * covariates)[0]
-    return lane.slope[:, 0], noise - basis @ (basis.T @ noise)
+    return fit.slope[:, 0], noise - basis @ (basis.T @ noise)
 
 
 def _analytic_test(

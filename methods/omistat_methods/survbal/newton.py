@@ -7,10 +7,11 @@ import numpy as np
 from omistat_containers.arrays import Floats
 from omistat_methods.common.kernels import kernel
 from omistat_methods.survbal.candidates import Candidates
-from omistat_methods.survbal.likelihood import HAZARDS, Lanes, Likelihood, update_derivatives
+from omistat_methods.survbal.derivatives import Lanes, update_derivatives
+from omistat_methods.survbal.likelihood import HAZARDS, Likelihood
 
 LANES = 32
-PRECISE, ROUGH = 1e-16, 1e-6
+PRECISE, ROUGH = 1e-16, 1e-8
 """Tolerances for the squared length of the last step, in standard errors."""
 
 _MOST_PASSES, _ENDED = 60, -1
@@ -20,7 +21,7 @@ _MOST_LOG_RISK = 250.0  # further out, risks overflow
 
 
 @kernel
-def invert(matrix: Floats) -> None:
+def _invert(matrix: Floats) -> None:
     """Invert in place. A parameter without information gets zeros, and so stays where it is."""
     size = len(matrix)
     for j in range(size):
@@ -35,7 +36,7 @@ def invert(matrix: Floats) -> None:
                     matrix[a, b] -= factor * matrix[j, b]
 
 
-@kernel
+@kernel(allocates=False)
 def _wald_z(has_scale: bool, theta: Floats, covariance: Floats, k: int) -> float:
     """The candidate's z. With a scale its coefficient is θ[-1] / θ[0], hence the delta method."""
     last = len(covariance) - 1
@@ -48,7 +49,7 @@ def _wald_z(has_scale: bool, theta: Floats, covariance: Floats, k: int) -> float
     return theta[last, k] / math.sqrt(variance)
 
 
-@kernel
+@kernel(inline=True)
 def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: float) -> None:
     """Take a step in each running lane, and end those that are done.
 
@@ -58,8 +59,7 @@ def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: flo
     update_derivatives(model, lanes)
     theta, score, information = lanes.theta, lanes.score, lanes.information
     steps, reach, gain, n_passes = lanes.steps, lanes.reach, lanes.gain, lanes.n_passes
-    size, width = theta.shape
-    covariance = np.zeros((size, size))
+    (size, width), covariance = theta.shape, lanes.covariance
     for k in range(width):
         if n_passes[k] == _ENDED:
             continue
@@ -81,7 +81,7 @@ def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: flo
         for a in range(size):
             for b in range(a + 1):
                 covariance[a, b] = covariance[b, a] = information[a, b, k]
-        invert(covariance)
+        _invert(covariance)
         decrement, change_in_eta = 0.0, 0.0
         for a in range(size):
             step = 0.0
@@ -109,33 +109,36 @@ def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: flo
             n_passes[k], lanes.z[k] = _ENDED, math.nan
 
 
-def maximise(model: Likelihood, lanes: Lanes, tolerance: float) -> None:
-    """Move each lane's `theta` to its maximum, and set its `z`."""
-    lanes.reach[-1], lanes.n_passes[:] = np.abs(lanes.design[-1]).max(axis=0), 0
-    while (lanes.n_passes != _ENDED).any():
-        _newton_pass(model, lanes, tolerance, 0.0)
+def maximise(
+    model: Likelihood, lanes: Lanes, balance: Floats, start: Floats, tolerance: float
+) -> None:
+    """Fit one balance in every lane, under that lane's `copies`, and set its `theta` and `z`."""
+    zeros = np.zeros(len(lanes.z), np.int64)
+    table, candidates = balance[:, None].copy(), (zeros, zeros, zeros.astype(float))
+    best_candidate(model, lanes, table, candidates, start, start.copy(), tolerance, False)
 
 
-@kernel
+@kernel(allocates=False)
 def best_candidate(
     model: Likelihood,
     lanes: Lanes,
     table: Floats,
     candidates: Candidates,
     start: Floats,
+    theta: Floats,
     tolerance: float,
-) -> tuple[int, float, Floats]:
-    """The first of the candidates with the largest |z|, its z and its θ; −1 if none can be fitted.
+    drops_losers: bool,
+) -> tuple[int, float]:
+    """The first of the candidates with the largest |z|, and its z; −1 if none can be fitted.
 
-    A lane takes the next candidate as soon as it has ended.
+    Its θ goes into `theta`. A lane takes the next candidate as soon as it has ended.
     """
-    first, second, weight = candidates
-    design, n_passes = lanes.design, lanes.n_passes
+    (first, second, weight), design = candidates, lanes.design
     size, n, width = design.shape
-    held = np.zeros(width, np.int64)
+    held, n_passes, reach = lanes.candidate, lanes.n_passes, lanes.reach
     for k in range(width):
         held[k], n_passes[k], lanes.z[k] = -1, _ENDED, math.nan
-    winner, best, theta, waiting = -1, 0.0, np.zeros(size), 0
+    winner, best, waiting = -1, 0.0, 0
     while True:
         is_running = False
         for k in range(width):
@@ -147,20 +150,16 @@ def best_candidate(
                         theta[a] = lanes.theta[a, k]
                 if waiting == len(first):
                     continue
-                base, added, multiplier, reach = (
-                    first[waiting],
-                    second[waiting],
-                    weight[waiting],
-                    0.0,
-                )
+                base, added = np.uint64(first[waiting]), np.uint64(second[waiting])
+                multiplier, largest = weight[waiting], 0.0
                 for i in range(n):
                     value = table[i, base] + multiplier * table[i, added]
-                    design[size - 1, i, k], reach = value, max(reach, abs(value))
+                    design[size - 1, i, k], largest = value, max(largest, abs(value))
                 for a in range(size):
                     lanes.theta[a, k] = start[a]
-                held[k], n_passes[k], lanes.reach[size - 1, k] = waiting, 0, reach
+                held[k], n_passes[k], reach[size - 1, k] = waiting, 0, largest
                 waiting += 1
             is_running = True
         if not is_running:
-            return winner, best, theta
-        _newton_pass(model, lanes, tolerance, abs(best))
+            return winner, best
+        _newton_pass(model, lanes, tolerance, abs(best) if drops_losers else 0.0)

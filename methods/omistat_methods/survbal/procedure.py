@@ -1,20 +1,22 @@
 """The whole selection: grow a balance, stop, and choose its size."""
 
+import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-import scipy
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.outcome import Outcome
 from omistat_methods.common.tasks import Runner
+from omistat_methods.survbal.growth import Rules
 from omistat_methods.survbal.regression import Regression
-from omistat_methods.survbal.search import Step, empty_step, grow
-from omistat_methods.survbal.sequential import BootstrapTest, Comparison, FineTest, bootstrap_copies
+from omistat_methods.survbal.search import Search
+from omistat_methods.survbal.sequential import BootstrapTest, FineTest, bootstrap_copies
+from omistat_methods.survbal.step import Step
 
 SizeRule = Literal["min_decrement", "min_pvalue", "cv"]
 
@@ -23,13 +25,12 @@ _PATIENCE = 5  # sizes tried past the best cross-validated one
 
 @dataclass(frozen=True)
 class Path:
-    """The steps of a search, including one that ended it, and the step chosen."""
+    """A search and the step chosen from it."""
 
-    steps: list[Step]
-    comparisons: list[Comparison | None]
+    search: Search
     chosen: Step
-    cv_gains: Floats = field(default_factory=lambda: np.empty((0, 0)))
-    """Steps × folds: the held-out log-likelihood above that of no balance."""
+    cv_gains: Floats
+    """Steps × folds: the held-out log-likelihood above that of no balance. Empty without "cv"."""
 
 
 def deal(outcome: Outcome, n_groups: int, seed: np.random.SeedSequence) -> Ints:
@@ -59,44 +60,22 @@ class Procedure:
         return replace(self, regression=self.regression.take(samples))
 
     def run(self, logs: Floats, runner: Runner | None = None) -> Path:
-        """Search and choose. Without a `runner` this is a replicate: see `search.grow`."""
-        gains = self._cv_gains(logs) if self.size_rule == "cv" else np.empty((0, 0))
-        log_decrement = scipy.special.log1p(-self.threshold)
-        steps, comparisons = [], []
-        chosen = empty_step(self.regression, logs.shape[1])
-        for step, comparison in self._steps(logs, runner):
-            steps.append(step)
-            comparisons.append(comparison)
-            if comparison and not comparison.differs:
-                break
-            if self.size_rule == "cv":
-                if len(steps) > _steps_within_one_se(gains):
-                    break
-                chosen = step
-            elif self.size_rule == "min_pvalue":
-                chosen = step if abs(step.z) > abs(chosen.z) else chosen
-            elif chosen.taxa and step.log_pvalue - chosen.log_pvalue > log_decrement:
-                break
-            else:
-                chosen = step
-        return Path(steps, comparisons, chosen, gains)
+        """Search and choose. Without a `runner` this is a replicate: see `Search`."""
+        gains, most = np.empty((0, 0)), logs.shape[1]
+        if self.size_rule == "cv":
+            gains = self._cv_gains(logs)
+            most = _steps_within_one_se(gains)
+        search = self._search(logs, runner)
+        search.extend(most + 1)
+        number = min(most, search.n_accepted)
+        if self.size_rule == "min_pvalue":
+            number = int(np.argmax(np.abs(search.z[: number + 1])))
+        return Path(search, search.step(number), gains)
 
-    def _steps(
-        self, logs: Floats, runner: Runner | None = None
-    ) -> Iterator[tuple[Step, Comparison | None]]:
-        """Each step with its sequential test, until a stopping rule ends the search."""
-        test, previous = self._sequential_test(logs), None
-        for step in grow(self.regression, logs, runner):
-            comparison = test(previous, step) if test and previous else None
-            yield step, comparison
-            is_weak = math.exp(step.log_pvalue) >= self.stopping_pvalue
-            if (
-                is_weak
-                or len(step.taxa) >= self.max_size
-                or (comparison and not comparison.differs)
-            ):
-                return
-            previous = step
+    def _search(self, logs: Floats, runner: Runner | None = None) -> Search:
+        decrement = self.threshold if self.size_rule == "min_decrement" else -math.inf
+        rules = Rules(float(self.stopping_pvalue), float(decrement), int(self.max_size))
+        return Search(self.regression, logs, rules, self._sequential_test(logs), runner)
 
     def _sequential_test(self, logs: Floats) -> FineTest | BootstrapTest | None:
         if self.sequential_alpha is None:
@@ -134,10 +113,13 @@ class Procedure:
             on_all = self.regression.loglik(balance, theta)
             return on_all - inner.regression.loglik(balance[train], step.theta)
 
-        baseline = held_out(empty_step(inner.regression, logs.shape[1]))
-        for step, comparison in inner._steps(logs[train]):
-            if comparison is None or comparison.differs:
-                yield held_out(step) - baseline
+        search = inner._search(logs[train])
+        baseline = held_out(search.step(0))
+        for number in itertools.count(1):
+            search.extend(number)
+            if search.n_accepted < number:
+                return
+            yield held_out(search.step(number)) - baseline
 
 
 def cv_summary(gains: Floats) -> tuple[Floats, Floats]:

@@ -10,15 +10,13 @@ import scipy
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.outcome import CENSORED, COMPETING, Outcome
+from omistat_methods.survbal.derivatives import Lanes, make_lanes, update_derivatives
 from omistat_methods.survbal.likelihood import (
     EXTREME_VALUE,
     HAZARDS,
     LOGISTIC,
     NORMAL,
-    Lanes,
     Likelihood,
-    make_lanes,
-    update_derivatives,
 )
 from omistat_methods.survbal.newton import NO_INFORMATION, PRECISE, maximise
 from omistat_methods.survbal.risk_sets import (
@@ -85,6 +83,14 @@ class Regression:
         return np.log(self.outcome.time) if self.model in LOG_TIME_MODELS else self.outcome.time
 
     @cached_property
+    def _spreads(self) -> Floats:
+        return _spread(self.covariates)
+
+    @cached_property
+    def _response_spread(self) -> Floats:
+        return _spread(self.response)
+
+    @cached_property
     def likelihood(self) -> Likelihood:
         """The model as the kernels take it, with standardised columns."""
         n = len(self.outcome)
@@ -119,8 +125,8 @@ class Regression:
 
     def fit(self, balance: Floats, start: Floats) -> Floats:
         """θ at the maximum."""
-        lane = self.lane(balance, start)
-        maximise(self.likelihood, lane, PRECISE)
+        lane = make_lanes(self.likelihood, 1)
+        maximise(self.likelihood, lane, balance, start, PRECISE)
         return lane.theta[:, 0]
 
     def eta(self, balance: Floats, theta: Floats) -> Floats:
@@ -140,7 +146,7 @@ class Regression:
             density = -(residual**2 + math.log(2 * math.pi)) / 2
             parts = np.where(event, density, scipy.special.log_ndtr(-residual))
         if self.has_scale:
-            parts += event * np.log(theta[0] / _spread(self.response))
+            parts += event * np.log(theta[0] / self._response_spread)
         return parts - event * self.response[:, None] * (self.model in LOG_TIME_MODELS)
 
     def log_totals(self, eta: Floats) -> Floats:
@@ -159,14 +165,14 @@ class Regression:
     def coefficients(self, theta: Floats) -> tuple[Floats, Floats]:
         """θ as `Estimates.coef`, and the Jacobian of that change."""
         size, q = len(theta), self.covariates.shape[1]
-        jacobian, spread = np.zeros((size, size)), _spread(self.covariates)
+        jacobian, spread = np.zeros((size, size)), self._spreads
         jacobian[0, -1] = 1
         jacobian[1 : q + 1, size - 1 - q : -1] = np.diag(1 / spread)
         if not self.is_parametric:
             return jacobian @ theta, jacobian
         jacobian[q + 1, size - 2 - q] = 1
         jacobian[q + 1, size - 1 - q : -1] = -self.covariates.mean(axis=0) / spread
-        sigma = _spread(self.response) / theta[0] if self.has_scale else 1.0
+        sigma = self._response_spread / theta[0] if self.has_scale else 1.0
         jacobian *= sigma
         coef = jacobian @ theta
         if self.has_scale:
@@ -178,14 +184,14 @@ class Regression:
     def theta_of(self, coef: Floats) -> Floats:
         """The inverse of `coefficients`, to try a fit from other samples on these."""
         q = self.covariates.shape[1]
-        theta = np.append(coef[1 : q + 1] * _spread(self.covariates), coef[0])
+        theta = np.append(coef[1 : q + 1] * self._spreads, coef[0])
         if not self.is_parametric:
             return theta
         centre = self.covariates.mean(axis=0) @ coef[1 : q + 1] - self.response.mean()
         theta = np.append(coef[q + 1] + centre, theta)
         if not self.has_scale:
             return theta
-        return np.append(_spread(self.response), theta) / np.exp(coef[-1])
+        return np.append(self._response_spread, theta) / np.exp(coef[-1])
 
     def estimates(self, balance: Floats, theta: Floats) -> Estimates:
         """The fit at θ. Fine-Gray gets a sandwich covariance, as its weights call for."""
@@ -201,8 +207,10 @@ class Regression:
 
     def _score_residuals(self, lane: Lanes) -> Floats:
         risk, means = self.likelihood.risk, lane.means[:, :, 0].T
-        expected = over_terms(risk, means * lane.inverse_total, len(self.outcome))
-        residuals = lane.slope * lane.design[:, :, 0].T + lane.relative_risk * expected
+        expected = over_terms(risk, means * lane.residuals.inverse_total, len(self.outcome))
+        residuals = (
+            lane.residuals.slope * lane.design[:, :, 0].T + lane.residuals.relative_risk * expected
+        )
         residuals[risk.failing] -= means
         for stratum in np.unique(self.outcome.stratum):
             members = self.outcome.stratum == stratum
@@ -227,12 +235,16 @@ class Regression:
             np.add.at(sums, positions, np.column_stack([weights, weights[:, None] * columns]))
             return sums
 
-        weights = lane.relative_risk[members, 0] * (outcome.status == COMPETING) / uncensored[index]
+        weights = (
+            lane.residuals.relative_risk[members, 0]
+            * (outcome.status == COMPETING)
+            / uncensored[index]
+        )
         competing = by_time(index, weights, lane.design[:, members, 0].T)
         before = np.cumsum(competing, axis=0) - competing
         terms = members[risk.failing]
         term_index = np.searchsorted(times, self.outcome.time[risk.failing[terms]])
-        weights = lane.inverse_total[terms, 0] * uncensored[term_index]
+        weights = lane.residuals.inverse_total[terms, 0] * uncensored[term_index]
         onwards = np.cumsum(by_time(term_index, weights, lane.means[:, terms, 0].T)[::-1], 0)[::-1]
         effect = before[:, 1:] * onwards[:, :1] - before[:, :1] * onwards[:, 1:]
         effect /= n_at_risk[:, None]

@@ -51,6 +51,7 @@ def permutation_test(
 ) -> PermutationTest:
     """Permute the part of the abundances that strata and covariates leave unexplained.
 
+    The explained part is left out: the model absorbs it, so it changes no candidate's z.
     Stopping at a set number of exceedances keeps the p-value valid (Besag and Clifford 1991).
     """
     # The data go through the same shortlisted search as their permutations, or the test is biased.
@@ -58,7 +59,7 @@ def permutation_test(
     residuals = _unexplained(logs, procedure.regression)
     enough = max(_FEWEST_EXCEEDANCES, count // 10) if early_stop else count + 1
     null, exceedances = [], 0
-    tasks, shared = _search_batches(count, logs, rng), (procedure, logs - residuals, residuals)
+    tasks, shared = _search_batches(count, logs, rng), (procedure, residuals)
     for batch in runner.stream(_permuted_statistics, tasks, *shared, label="Permutations"):
         for statistic in batch:
             null.append(statistic)
@@ -78,11 +79,9 @@ def _unexplained(logs: Floats, regression: Regression) -> Floats:
     return centred - basis @ (basis.T @ centred)
 
 
-def _permuted_statistics(
-    batch: Batch, procedure: Procedure, explained: Floats, residuals: Floats
-) -> list[float]:
+def _permuted_statistics(batch: Batch, procedure: Procedure, residuals: Floats) -> list[float]:
     orders = shuffles(procedure.regression.outcome.stratum, batch)
-    return [abs(procedure.run(explained + residuals[order]).chosen.z) for order in orders]
+    return [abs(procedure.run(residuals[order]).chosen.z) for order in orders]
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def _ties(time: Floats, counted: Bools) -> tuple[Floats, Ints, Floats]:
     return times, first, np.add.reduceat(counted.astype(float), first)
 
 
-@kernel(reorder_sums=True)
+@kernel(reorder_sums=True, allocates=False)
 def sum_at_risk(
     risk: RiskSets, scale: Floats, values: Floats, running: Floats, sums: Floats
 ) -> None:
@@ -101,11 +101,13 @@ def sum_at_risk(
     width = values.shape[1]
     for k in range(width):
         running[0, k] = 0.0
-    for m in range(len(risk.sample)):
+    for m in range(len(risk.sample)):  # row 0 holds the sum, or narrow rows would not be vectorised
         i = risk.sample[m]
         weight, carry = risk.weight[m] * scale[i], risk.carry[m]
         for k in range(width):
-            running[m + 1, k] = carry * running[m, k] + weight * values[i, k]
+            running[m + 1, k] = running[0, k] = carry * running[0, k] + weight * values[i, k]
+    for k in range(width):
+        running[0, k] = 0.0
     for term in range(len(risk.slots)):
         a, b = risk.slots[term, 0], risk.slots[term, 1]
         share_a, share_b = risk.shares[term, 0], risk.shares[term, 1]
@@ -113,25 +115,26 @@ def sum_at_risk(
             sums[term, k] = share_a * running[a, k] + share_b * running[b, k]
 
 
-@kernel(reorder_sums=True)
+@kernel(reorder_sums=True, allocates=False)
 def sum_over_terms(risk: RiskSets, values: Floats, running: Floats, sums: Floats) -> None:
     """The transpose of `sum_at_risk`: sums[i] = Σ of values[term] over the terms that hold i."""
-    width = values.shape[1]
+    width, length = values.shape[1], len(risk.sample)
     running.fill(0.0)
     sums.fill(0.0)
     for term in range(len(risk.slots)):
         for end in range(2):
             slot, share = risk.slots[term, end], risk.shares[term, end]
-            if share != 0:
+            if slot != 0 and share != 0:
+                row = length + 1 - slot  # mirrored, as only a rising scan is vectorised
                 for k in range(width):
-                    running[slot, k] += share * values[term, k]
+                    running[row, k] += share * values[term, k]
     carry = 0.0
-    for m in range(len(risk.sample) - 1, -1, -1):
-        i, weight = risk.sample[m], risk.weight[m]
+    for row in range(1, length + 1):
+        i, weight = risk.sample[length - row], risk.weight[length - row]
         for k in range(width):
-            running[0, k] = carry * running[0, k] + running[m + 1, k]
-            sums[i, k] += weight * running[0, k]
-        carry = risk.carry[m]
+            total = running[0, k] = carry * running[0, k] + running[row, k]
+            sums[i, k] += weight * total
+        carry = risk.carry[length - row]
 
 
 def at_risk(risk: RiskSets, scale: Floats, values: Floats) -> Floats:

@@ -1,113 +1,92 @@
-"""Grow a balance greedily, a taxon at a time."""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+"""Grow a balance greedily: the best pair of taxa, then each best addition."""
 
 import numpy as np
 
-from omistat_containers.arrays import Floats, Ints
+from omistat_containers.arrays import Floats
 from omistat_methods.common.tasks import Runner, spans
-from omistat_methods.survbal.candidates import additions, pairs
-from omistat_methods.survbal.likelihood import Likelihood, make_lanes
+from omistat_methods.survbal.candidates import Candidates, pairs
+from omistat_methods.survbal.derivatives import make_lanes
+from omistat_methods.survbal.expansion import make_workspace
+from omistat_methods.survbal.growth import GROWING, REJECTED, Rules, grow, make_growth
+from omistat_methods.survbal.likelihood import Likelihood
 from omistat_methods.survbal.newton import LANES, PRECISE, ROUGH, best_candidate
-from omistat_methods.survbal.regression import Regression, wald_log_pvalue
-from omistat_methods.survbal.screening import expand, nudged, shortlist
+from omistat_methods.survbal.regression import Regression
+from omistat_methods.survbal.sequential import BootstrapTest, Comparison, FineTest
+from omistat_methods.survbal.step import Step
 
 _CELLS_PER_TASK = 2**24
 
 
-@dataclass(frozen=True)
-class Step:
-    """A balance and its fit."""
-
-    taxa: tuple[int, ...]
-    """In order of entry."""
-    side: Ints
-    """For every taxon: 1 in the numerator, −1 in the denominator, else 0."""
-    z: float
-    theta: Floats
-
-    @cached_property
-    def log_pvalue(self) -> float:
-        """The Wald p-value's logarithm."""
-        return wald_log_pvalue(self.z)
-
-    def balance(self, logs: Floats) -> Floats:
-        """The balance of each sample."""
-        return logs @ balance_weights(self.side)
-
-    def centred(self, logs: Floats) -> Floats:
-        """The balance as it was fitted, given the samples that it was fitted on."""
-        balance = self.balance(logs)
-        return balance - balance.mean()
-
-
-def balance_weights(side: Ints) -> Floats:
-    """The contrast of log abundances that a balance is."""
-    above, below = side > 0, side < 0
-    return above / max(1, above.sum()) - below / max(1, below.sum())
-
-
-def empty_step(regression: Regression, n_taxa: int) -> Step:
-    """The model without a balance."""
-    return Step((), np.zeros(n_taxa, np.int64), 0.0, regression.null_theta)
-
-
-def grow(regression: Regression, logs: Floats, runner: Runner | None = None) -> Iterator[Step]:
-    """The best pair, then each best addition, while any candidate can be fitted.
+class Search:
+    """A search that goes only as far as it is asked to.
 
     With a `runner`, every candidate is fitted. Without one the search is a replicate, of which
     there are many: it fits only the shortlist of each step, and to fewer digits.
     """
-    model, (n, n_taxa) = regression.likelihood, logs.shape
-    table = np.hstack([logs - logs.mean(axis=0), np.zeros((n, 2)), model.fixed, np.zeros((n, 1))])
-    table = np.ascontiguousarray(table)
-    lanes, point = make_lanes(model, LANES), make_lanes(model, 1)
-    running = np.empty((len(model.risk.sample) + 1, table.shape[1]))
-    sums = np.empty((len(model.risk.slots), table.shape[1]))
 
-    theta = regression.null_theta
-    if runner is None:
-        last_rows = expand(model, point, table, theta, running, sums)
-        weighted, means = table * np.sqrt(np.abs(point.weight)), sums * point.inverse_total
-        information = weighted.T @ weighted - means.T @ means
-        expansion = np.vstack([information[:n_taxa], last_rows])
-        candidates = pairs(0, n_taxa, n_taxa)
-        best = shortlist(model.has_scale, theta, expansion, theta, expansion, candidates)
-        winner, z, theta = best_candidate(model, lanes, table, best, theta, ROUGH)
-        i, j = int(best[0][winner]), int(best[1][winner])
-    else:
-        tasks = spans(n_taxa - 1, _CELLS_PER_TASK // (n * n_taxa))
-        found = runner.map(_best_pair, tasks, model, table, theta, n_taxa, label="Pairs of taxa")
-        i, j, z, theta = max(found, key=lambda pair: abs(pair[2]))
-    if z == 0:
-        return
-    side, taxa = np.zeros(n_taxa, np.int64), (i, j)
-    side[i], side[j] = np.sign(z), -np.sign(z)
-    step = Step(taxa, side, abs(z), np.append(theta[:-1], abs(theta[-1])))
-    yield step
+    def __init__(
+        self,
+        regression: Regression,
+        logs: Floats,
+        rules: Rules,
+        test: FineTest | BootstrapTest | None = None,
+        runner: Runner | None = None,
+    ) -> None:
+        model, n_taxa = regression.likelihood, logs.shape[1]
+        self._growth = make_growth(logs, regression.null_theta)
+        self._test, self._status = test, GROWING
+        table = self._growth.table
+        if runner is None:
+            width = most_fitted = _shortlist_size(model.event.sum())
+            opening, tolerance = pairs(0, n_taxa, n_taxa), ROUGH
+        else:
+            width, most_fitted, tolerance = LANES, 2 * n_taxa, PRECISE
+            tasks = spans(n_taxa - 1, _CELLS_PER_TASK // logs.size)
+            shared = model, table, regression.null_theta, n_taxa
+            found = runner.map(_best_pair, tasks, *shared, label="Pairs of taxa")
+            _, opening = max(found, key=lambda pair: pair[0])
+        memory = make_lanes(model, width), make_workspace(model, table), self._growth
+        self._arguments = (model, *memory, opening, rules, most_fitted, tolerance)
+        # Ctrl-C takes effect, and the sequential test runs, only between calls of the kernel.
+        self._steps_per_call = 1 if test else max(1, _CELLS_PER_TASK // logs.size)
+        self.n_steps, self.z = 0, self._growth.z
+        self.comparisons: list[Comparison | None] = [None]
+        """The sequential test of each step from the first, if there is a test."""
 
-    for _ in range(n_taxa - 2):
-        candidates, theta = additions(table, step.side), step.theta
-        if runner is None and len(candidates[0]) > LANES:
-            expansion = expand(model, point, table, theta, running, sums)
-            moved = nudged(model.has_scale, theta, expansion)
-            nearby = expand(model, point, table, moved, running, sums)
-            candidates = shortlist(model.has_scale, theta, expansion, moved, nearby, candidates)
-        tolerance = PRECISE if runner else ROUGH
-        winner, z, theta = best_candidate(model, lanes, table, candidates, theta, tolerance)
-        if winner < 0:
-            return
-        taxon, side = int(candidates[1][winner]), step.side.copy()
-        side[taxon] = 1 if candidates[2][winner] > 0 else -1
-        step = Step((*step.taxa, taxon), side, z, theta)
-        yield step
+    @property
+    def n_accepted(self) -> int:
+        """The steps so far, less a last one that a rule rejected."""
+        return self.n_steps - (self._status == REJECTED)
+
+    def extend(self, n_steps: int) -> None:
+        """Go on until there are so many steps, unless the search ends first."""
+        while self.n_steps < n_steps and self._status == GROWING:
+            done, wanted = self.n_steps, min(n_steps, self.n_steps + self._steps_per_call)
+            self.n_steps, self._status = grow(*self._arguments, done, wanted)
+            if self._test and self.n_steps > done > 0:
+                comparison = self._test(self.step(done), self.step(self.n_steps))
+                self.comparisons.append(comparison)
+                if not comparison.differs:
+                    self._status = REJECTED
+
+    def step(self, number: int) -> Step:
+        """A step that has been taken. Step 0 is the model without a balance."""
+        growth = self._growth
+        taxa, side = growth.taxa[: number + (number > 0)], np.zeros_like(growth.side)
+        side[taxa] = growth.side[taxa]
+        return Step(tuple(taxa.tolist()), side, float(self.z[number]), growth.theta[number])
+
+
+def _shortlist_size(n_events: float) -> int:
+    """The more events, the surer the ranking."""
+    return 32 if n_events < 100 else 16 if n_events < 200 else 8
 
 
 def _best_pair(
     firsts: slice, model: Likelihood, table: Floats, start: Floats, n_taxa: int
-) -> tuple[int, int, float, Floats]:
+) -> tuple[float, Candidates]:
+    """The largest |z| among some pairs, and that pair."""
     candidates, lanes = pairs(firsts.start, firsts.stop, n_taxa), make_lanes(model, LANES)
-    winner, z, theta = best_candidate(model, lanes, table, candidates, start, PRECISE)
-    return int(candidates[0][winner]), int(candidates[1][winner]), z, theta
+    winner, z = best_candidate(model, lanes, table, candidates, start, start.copy(), PRECISE, True)
+    first, second, weight = candidates
+    return abs(z), (first[[winner]], second[[winner]], weight[[winner]])

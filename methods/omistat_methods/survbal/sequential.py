@@ -6,11 +6,11 @@ import numpy as np
 import scipy
 
 from omistat_containers.arrays import Array, Floats, Ints
-from omistat_methods.survbal.likelihood import make_lanes
+from omistat_methods.survbal.derivatives import make_lanes
 from omistat_methods.survbal.newton import LANES, ROUGH, maximise
 from omistat_methods.survbal.regression import Regression
 from omistat_methods.survbal.risk_sets import starts_run
-from omistat_methods.survbal.search import Step
+from omistat_methods.survbal.step import Step
 
 N_BOOTSTRAP = 1024
 
@@ -99,11 +99,10 @@ class BootstrapTest:
         if len(step.taxa) not in self._known:
             regression, balance = self._regression, step.centred(self._logs)
             lanes = make_lanes(regression.likelihood, 4 * LANES)
-            lanes.design[-1] = balance[:, None]
             totals = []
             for copies in np.hsplit(self._copies, N_BOOTSTRAP // (4 * LANES)):
-                lanes.copies[:], lanes.theta[:] = copies, step.theta[:, None]
-                maximise(regression.likelihood, lanes, ROUGH)
+                lanes.residuals.copies[:] = copies
+                maximise(regression.likelihood, lanes, balance, step.theta, ROUGH)
                 fitted = np.isfinite(lanes.z)
                 theta = np.where(fitted, lanes.theta, step.theta[:, None])
                 parts = regression.log_densities(regression.eta(balance, theta), theta)

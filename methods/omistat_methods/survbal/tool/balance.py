@@ -25,7 +25,7 @@ from omistat_methods.survbal.regression import (
     wald_pvalue,
 )
 from omistat_methods.survbal.results.stored_model import model_variables, outcome_variables
-from omistat_methods.survbal.search import Step
+from omistat_methods.survbal.step import Step
 from omistat_methods.survbal.tool.cohort import MOST_REPLICATES, Cohort, outcome_words, prepare
 from omistat_methods.survbal.tool.community import (
     DEFAULT_KERNELS,
@@ -231,7 +231,7 @@ def survbal(
         search_seed,
     )
     path = procedure.run(logs, runner)
-    if not path.steps:
+    if not path.search.n_steps:
         raise InputError(
             "No pair of taxa can be fitted: every log-ratio is constant, explained by the "
             "covariates, or orders the events perfectly. Use more samples or taxa."
@@ -344,14 +344,16 @@ def _warn_of_unbounded(cohort: Cohort, se: Floats) -> None:
 
 def _path_variables(cohort: Cohort, regression: Regression, path: Path) -> dict[str, Any]:
     """A row per taxon in order of entry. The first two rows share the first step."""
-    last, rows = path.steps[-1], [0, *range(len(path.steps))]
+    search = path.search
+    steps = [search.step(number + 1) for number in range(search.n_steps)]
+    last, rows = steps[-1], [0, *range(len(steps))]
     numbers = {
-        "coef": [regression.coefficients(step.theta)[0][0] for step in path.steps],
-        "z": [step.z for step in path.steps],
+        "coef": [regression.coefficients(step.theta)[0][0] for step in steps],
+        "z": [step.z for step in steps],
     }
-    if any(path.comparisons):
+    if any(search.comparisons):
         for name in ("statistic", "lower", "upper"):
-            numbers[f"sequential_{name}"] = [getattr(c, name, np.nan) for c in path.comparisons]
+            numbers[f"sequential_{name}"] = [getattr(c, name, np.nan) for c in search.comparisons]
     variables = {
         "path_taxon": ("path", cohort.taxa[list(last.taxa)]),
         "path_side": ("path", last.side[list(last.taxa)]),

@@ -24,7 +24,7 @@ from omistat_methods.common.method import tool
 from omistat_methods.preprocessing.zeros import ZeroPrior, with_pseudocount
 from omistat_methods.survbal.resampling import concordance
 from omistat_methods.survbal.results.stored_model import StoredModel, outcome_variables
-from omistat_methods.survbal.search import balance_weights
+from omistat_methods.survbal.step import balance_weights
 
 
 @tool
