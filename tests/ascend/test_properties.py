@@ -136,8 +136,11 @@ def test_workers(monkeypatch):
             pd.testing.assert_frame_equal(table, expected, check_exact=True)
 
 
-def test_large_pools_give_the_same_answer_without_a_table(monkeypatch):
+@pytest.mark.parametrize("missing", [0, 0.02])
+def test_large_pools_give_the_same_answer_without_a_table(monkeypatch, missing):
     z, x = tiers(500, 400, 30, genotypes=True, p_cross=0.005, sparsity=0.93)
+    if missing:
+        z, x = with_gaps(z, missing, 1), with_gaps(x, missing, 2)
     expected = fit(z, x)
     for most in (0, 150):
         monkeypatch.setattr(partial, "_MOST_TABULATED", most)
@@ -146,9 +149,12 @@ def test_large_pools_give_the_same_answer_without_a_table(monkeypatch):
         pd.testing.assert_frame_equal(*map(om.get.ascend_witnesses, (expected, actual)))
 
 
-def test_blankets_with_gaps_follow_plain_testwise_deletion():
+@pytest.mark.parametrize("whole", [[], [0], [0, 2, 4, 6, 8], list(range(1, 13))])
+def test_blankets_with_gaps_follow_plain_testwise_deletion(whole):
     z, x = tiers(400, 12, 2, p_cross=0.4)
-    values = with_gaps(pd.concat([x["x1"], z], axis=1), 0.06).to_numpy()
+    table = pd.concat([x["x1"], z], axis=1)
+    values = with_gaps(table, 0.06).to_numpy(copy=True)
+    values[:, whole] = table.to_numpy()[:, whole]
     centred = columns.centre(Matrix.whole(values), columns.Transform())
     variables = partial.gather(
         (centred.values * centred.scale).T.copy(), centred.present.T.copy(), 0, testwise=True
@@ -179,6 +185,18 @@ def test_pair_and_parent_pvalues_with_gaps_follow_plain_testwise_deletion():
             others = [place(name) for name in rows["parent"] if name != row.parent]
             expected = slow_z(values, place(feature), place(row.parent), others)
             assert row.pvalue == pytest.approx(2 * stats.norm.sf(expected), rel=1e-6)
+
+
+def test_features_that_share_no_sample_are_not_tested():
+    z, x = tiers(200, 8, 3)
+    x.iloc[:100, 0] = x.iloc[100:, 1] = np.nan
+    centred = columns.centre(Matrix.whole(x.to_numpy()), columns.Transform())
+    variables = partial.gather(
+        (centred.values * centred.scale).T.copy(), centred.present.T.copy(), 0, testwise=True
+    )
+    inverse, freedom = partial.precision(variables, np.arange(3))
+    assert freedom < 0 and np.array_equal(inverse, np.eye(3))
+    assert om.get.ancestral_matrix(fit(z, x)).shape == (3, 3)
 
 
 def test_adjustment_is_regression_on_each_columns_own_samples():

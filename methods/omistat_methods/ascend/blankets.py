@@ -4,19 +4,17 @@ import math
 
 import numpy as np
 
-from omistat_containers.arrays import Floats, Ints
+from omistat_containers.arrays import Ints
 from omistat_methods.ascend.columns import NO_VARIANCE
 from omistat_methods.ascend.partial import (
+    TIE,
     Variables,
-    complete_rows,
     correlations_with,
     precision,
     z_statistic,
 )
+from omistat_methods.ascend.testwise import grow_testwise
 from omistat_methods.common.kernels import kernel
-from omistat_methods.common.vectors import dot
-
-_TIE = 1 + 1e-11
 
 
 def find_blankets(
@@ -33,7 +31,7 @@ def find_blankets(
     for target, pool in searches:
         limit = min(most, len(pool))
         if variables.testwise:
-            grown = _grow_testwise(variables, target, pool, limit, critical, tests)
+            grown = grow_testwise(variables, target, pool, limit, critical, tests)
         else:
             grown = _grow(variables, target, pool, limit, critical, tied_from, tests)
         blankets.append(_shrink(variables, grown, critical, tests))
@@ -66,7 +64,7 @@ def _grow(
         for w in range(len(pool)):
             if abs(variance[w]) > NO_VARIANCE:
                 strength = min(covariance[w] ** 2 / (variance[w] * target_variance), ceiling)
-                if strength > strongest * _TIE:
+                if strength > strongest * TIE:
                     best, strongest = w, strength
         z = z_statistic(covariance[best], variance[best], target_variance, freedom)
         if best < 0 or abs(target_variance) <= NO_VARIANCE or not z >= critical:
@@ -86,65 +84,6 @@ def _grow(
             covariance[w] -= slope * row[w]
         variance[best] = 0.0
     return members
-
-
-@kernel
-def _grow_testwise(
-    variables: Variables, target: int, pool: Ints, limit: int, critical: float, tests: Ints
-) -> Ints:
-    """As `_grow`, with each candidate tested on the samples that have it and all the members."""
-    members = np.empty(limit + 1, np.int64)
-    members[0] = target
-    used = np.zeros(len(pool), np.bool_)
-    for size in range(limit):
-        tests[size] += len(pool) - size
-        rows = complete_rows(variables, members[: size + 1])
-        moments = np.empty((len(rows), len(rows)))
-        for a in range(len(rows)):
-            for b in range(a + 1):
-                moments[a, b] = dot(rows[a], rows[b])
-        best, strongest = -1, 0.0
-        for w in range(len(pool)):
-            if not used[w]:
-                z = _candidate_z(variables, pool[w], rows, moments)
-                if z > strongest * _TIE:
-                    best, strongest = w, z
-        if strongest < critical:
-            return members[: size + 1]
-        members[size + 1], used[best] = pool[best], True
-    return members
-
-
-@kernel(reorder_sums=True)
-def _candidate_z(variables: Variables, candidate: int, rows: Floats, moments: Floats) -> float:
-    """Test a candidate against the first of `rows`, given the others, the last being ones."""
-    values, present, size = variables.values[candidate], variables.present[candidate], len(rows)
-    complete = rows[size - 1]
-    block = np.empty((size + 1, size + 1))  # lower triangle: the candidate, then the rows
-    squares = 0.0
-    for sample in range(len(values)):
-        squares += complete[sample] * values[sample] ** 2
-    block[0, 0] = squares
-    for a in range(size):
-        block[a + 1, 0] = dot(rows[a], values)
-        for b in range(a + 1):
-            block[a + 1, b + 1] = moments[a, b]
-    if variables.has_gaps[candidate]:
-        for sample in range(len(values)):
-            if not present[sample] and complete[sample]:
-                for a in range(size):
-                    for b in range(a + 1):
-                        block[a + 1, b + 1] -= rows[a, sample] * rows[b, sample]
-    freedom = int(block[size, size]) - variables.n_covariates - size - 1
-    for k in range(size, 1, -1):
-        if block[k, k] > NO_VARIANCE:
-            for a in range(k):
-                weight = block[k, a] / block[k, k]
-                for b in range(a + 1):
-                    block[a, b] -= weight * block[k, b]
-    if min(block[0, 0], block[1, 1]) <= NO_VARIANCE:
-        return math.nan
-    return z_statistic(block[1, 0], block[0, 0], block[1, 1], freedom)
 
 
 @kernel

@@ -14,6 +14,9 @@ from omistat_methods.common.vectors import dot
 UNDERFLOW_Z = 37.5193
 """From here on R's normal tail, and so the published p-value, is exactly 0."""
 
+TIE = 1 + 1e-11
+"""Statistics closer than this factor count as equal."""
+
 _MOST_TABULATED = 3000
 _BLAS_ADVANTAGE = 3  # over separate inner products
 _SINGULAR_PIVOT = 1e-13
@@ -27,8 +30,12 @@ class Variables(NamedTuple):
     """Variables × samples, centred, of unit length, and 0 in the gaps."""
     present: Bools
     has_gaps: Bools
+    gaps: Ints
+    """The samples that each variable lacks, end to end."""
+    gap_starts: Ints
     table: Floats
-    """Pairwise-complete correlations; empty if there are too many variables."""
+    """Pairwise-complete correlations, or if `testwise` the products of `values`. Empty if there are
+    too many variables."""
     n_covariates: int
     testwise: bool
     """Whether a test uses only the samples that have all its variables."""
@@ -38,14 +45,16 @@ def gather(
     values: Floats, present: Bools, n_covariates: int, *, testwise: bool, most: int | None = None
 ) -> Variables:
     """Bundle the variables, with a table of their correlations if that is small."""
-    has_gaps = np.asarray(~present.all(axis=1))
+    owners, gaps = np.divmod(np.flatnonzero(~present), present.shape[1])
+    starts = np.searchsorted(owners, np.arange(len(values) + 1))
+    has_gaps = np.diff(starts) > 0
     table = np.empty((0, 0))
     if len(values) <= (most or _MOST_TABULATED):
         pairwise = has_gaps.any() and not testwise
         columns = Centred(values.T, np.ones(len(values)), present.T if pairwise else None)
         table = correlate(columns, columns)[0]
     testwise = testwise and bool(has_gaps.any())
-    return Variables(values, present, has_gaps, table, n_covariates, testwise)
+    return Variables(values, present, has_gaps, gaps, starts, table, n_covariates, testwise)
 
 
 def narrowed(variables: Variables, used: Ints, n_lookups: float) -> Variables | None:
@@ -53,10 +62,12 @@ def narrowed(variables: Variables, used: Ints, n_lookups: float) -> Variables | 
     worthwhile = (
         len(used) <= 2 * _MOST_TABULATED and len(used) ** 2 < 2 * _BLAS_ADVANTAGE * n_lookups
     )
-    if len(variables.table) or variables.testwise or not worthwhile:
+    if len(variables.table) or not worthwhile:
         return None
     values, present = variables.values[used], variables.present[used]
-    return gather(values, present, variables.n_covariates, testwise=False, most=len(used))
+    return gather(
+        values, present, variables.n_covariates, testwise=variables.testwise, most=len(used)
+    )
 
 
 def z_pvalues(z: Floats) -> Floats:
@@ -79,39 +90,45 @@ def z_statistic(cross: float, first: float, second: float, freedom: int) -> floa
 
 
 @kernel
-def complete_rows(variables: Variables, members: Ints) -> Floats:
-    """The members, and last a row of ones, with 0 for every sample that lacks a member."""
-    values, present = variables.values, variables.present
-    rows = np.empty((len(members) + 1, values.shape[1]))
-    complete = rows[len(members)]
-    for sample in range(len(complete)):
-        complete[sample] = 1.0
-    for member in members:
-        if variables.has_gaps[member]:
-            for sample in range(len(complete)):
-                complete[sample] *= present[member, sample]
-    for row, member in enumerate(members):
-        for sample in range(len(complete)):
-            rows[row, sample] = values[member, sample] * complete[sample]
+def take_rows(values: Floats, members: Ints, samples: Ints) -> Floats:
+    """The members' values in some samples, followed by a row of ones."""
+    rows = np.empty((len(members) + 1, len(samples)))
+    for row in range(len(members)):
+        source = values[members[row]]
+        for place in range(len(samples)):
+            rows[row, place] = source[np.uint64(samples[place])]
+    for place in range(len(samples)):
+        rows[len(members), place] = 1.0
     return rows
 
 
 @kernel
 def _complete_case_correlations(variables: Variables, members: Ints, out: Floats) -> int:
     """Correlate the members on the samples that have them all, and count those."""
-    size = len(members)
-    rows = complete_rows(variables, members)
-    count = dot(rows[size], rows[size])
-    sums, scale = np.empty(size), np.empty(size)
+    size, n_samples, starts = len(members), variables.values.shape[1], variables.gap_starts
+    is_lost, count = np.zeros(n_samples, np.bool_), n_samples
+    for member in members:
+        for sample in variables.gaps[starts[member] : starts[member + 1]]:
+            count -= not is_lost[sample]
+            is_lost[sample] = True
+    # Where few samples are lost, it is quicker to take them out of the table.
+    subtracts = len(variables.table) > 0 and 2 * count > n_samples
+    samples, n_taken = np.empty(n_samples, np.int64), 0
+    for sample in range(n_samples):
+        samples[n_taken] = sample
+        n_taken += is_lost[sample] == subtracts
+    rows = take_rows(variables.values, members, samples[:n_taken])
+    moments, scale = np.dot(rows, rows.T), np.empty(size)
     for a in range(size):
-        sums[a] = dot(rows[a], rows[size])
-        spread = dot(rows[a], rows[a]) - sums[a] ** 2 / max(count, 1.0)
-        scale[a] = 1 / math.sqrt(spread) if spread > NO_VARIANCE else 0.0
-        out[a, a] = 1.0
-        for b in range(a):
-            covariance = dot(rows[a], rows[b]) - sums[a] * sums[b] / max(count, 1.0)
+        for b in range(a, -1, -1):
+            product = moments[a, b]
+            if subtracts:  # centred values' sums over the lost samples differ only in sign
+                product = variables.table[members[a], members[b]] - product
+            covariance = product - moments[size, a] * moments[size, b] / max(count, 1)
+            if a == b:
+                scale[a] = 1 / math.sqrt(covariance) if covariance > NO_VARIANCE else 0.0
             out[a, b] = out[b, a] = covariance * scale[a] * scale[b]
-    return int(count)
+    return count
 
 
 @kernel
@@ -173,9 +190,10 @@ def _invert(matrix: Floats) -> bool:
         for b in range(size):
             row[b] = matrix[k, b] / pivot
         for a in range(size):
-            factor, matrix[a, k] = matrix[a, k], 0.0
+            factor = matrix[a, k]
             for b in range(size):
                 matrix[a, b] -= factor * row[b]
+            matrix[a, k] = -factor * row[k]
         for b in range(size):
             matrix[k, b] = row[b]
     return True
