@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import omistat as om
-from omistat_methods.preprocessing import imputation
+from omistat_methods.preprocessing import imputation, neighbours
 
 COUNTS = np.array([[0, 10, 90, 0], [0, 400, 1600, 3], [0, 7, 1, 55]])
 
@@ -53,17 +53,42 @@ def gappy():
     return adata
 
 
+def plainly_imputed(values, k):
+    expected = values.copy()
+    for i, j in np.argwhere(np.isnan(values)):
+        squares = (values - values[:, [j]]) ** 2
+        shared = np.isfinite(squares).sum(axis=0)
+        others = np.flatnonzero((shared > 0) & (np.arange(len(shared)) != j))
+        distances = np.nansum(squares[:, others], axis=0) / shared[others]
+        near = values[i, others[np.argsort(distances, kind="stable")[:k]]]
+        expected[i, j] = np.nanmean(values[i] if np.isnan(near).all() else near)
+    return expected
+
+
 @pytest.mark.parametrize("k", [1, 4, 200])
 def test_imputation_equals_a_plain_search(gappy, k, monkeypatch):
-    monkeypatch.setattr(imputation, "_DONORS_PER_TILE", 22)
+    monkeypatch.setattr(neighbours, "_DONORS_PER_TILE", 22)
     monkeypatch.setattr(imputation, "_TARGETS_PER_TASK", 16)
-    values, expected = gappy.X.copy(), gappy.X.copy()
-    for i, j in np.argwhere(np.isnan(values)):
-        distances = np.nanmean((values - values[:, [j]]) ** 2, axis=0)
-        near = values[i, np.argsort(distances)[1 : k + 1]]
-        expected[i, j] = np.nanmean(values[i] if np.isnan(near).all() else near)
+    expected = plainly_imputed(gappy.X, k)
     om.pp.impute_knn(gappy, k=k, n_jobs=2)
     assert_allclose(gappy.X, expected)
+
+
+@pytest.mark.parametrize("unit", [1e-80, 1, 1e80])
+@pytest.mark.parametrize("separation", [0, 1e3, 1e6])
+def test_imputation_is_exact_where_single_precision_is_not(unit, separation):
+    rng = np.random.default_rng(0)
+    values = unit * (rng.normal(size=(12, 150)) + separation * rng.integers(3, size=150))
+    values[rng.random(values.shape) < 0.4] = np.nan
+    values[:6, 0], values[6:, 0], values[:6, 1], values[6:, 1] = unit, np.nan, np.nan, unit
+    imputed = om.pp.impute_knn(ad.AnnData(values), k=3, max_feature_missing=1, copy=True)
+    assert_allclose(imputed.X, plainly_imputed(values, 3), rtol=0, atol=1e-7 * unit)
+
+
+def test_imputation_takes_the_first_of_equally_near_features():
+    values = np.vstack([np.ones((3, 40)), np.arange(40.0)])
+    values[3, 20] = np.nan
+    assert om.pp.impute_knn(ad.AnnData(values), k=3, copy=True).X[3, 20] == pytest.approx(1)
 
 
 @pytest.mark.filterwarnings("ignore::anndata.ImplicitModificationWarning")

@@ -8,8 +8,9 @@ from omistat_containers.errors import InputError, check_number, counted, listing
 from omistat_containers.selection import Container, editable, refuse_backed, select
 from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.tasks import AnyExecutor, Runner, spans
+from omistat_methods.preprocessing.neighbours import Features, nearest, prepare
 
-_TARGETS_PER_TASK, _DONORS_PER_TILE = 256, 4096
+_TARGETS_PER_TASK = 256
 _MOST_COMPARISONS = 2e13
 
 
@@ -29,8 +30,8 @@ def impute_knn(
     """Fill each missing value (NaN) with the mean, in that sample, of the nearest features.
 
     The distance between two features is their mean squared difference over the samples that have
-    both, and the search is exact. Use logs. It suits values that are missing at random, not those
-    below a detection limit.
+    both, and the search is exact: of equally near features, the first wins. Use logs. It suits
+    values that are missing at random, not those below a detection limit.
 
     Parameters
     ----------
@@ -99,50 +100,26 @@ def impute_knn(
 
 def _fill(values: Floats, gaps: Bools, usable: Bools, k: int, runner: Runner) -> None:
     means = np.mean(values, axis=1, where=~gaps)
-    donors, seen = np.flatnonzero(usable), np.ascontiguousarray(~gaps.T[usable])
-    # A shift of each sample changes no distance, and keeps the expanded squares accurate.
-    centred = np.ascontiguousarray(np.where(seen, values.T[usable] - means, 0))
+    donors = np.random.default_rng(0).permutation(np.flatnonzero(usable))
+    seen, centred = np.ascontiguousarray(~gaps.T[donors]), np.ascontiguousarray(values.T[donors])
+    centred -= means  # a shift of each sample changes no distance, and keeps the squares small
+    centred[~seen] = 0
     np.copyto(values, means[:, None], where=gaps)
     targets = np.flatnonzero(~seen.all(axis=1))
+    targets = targets[np.argsort(seen[targets].argmin(axis=1))]  # by their first gap
     tasks = [targets[part] for part in spans(len(targets), _TARGETS_PER_TASK)]
     for features, samples, shifts in runner.stream(
-        _neighbour_means, tasks, centred, seen, k, label="Imputing"
+        _neighbour_means, tasks, prepare(centred, seen, donors), k, label="Imputing"
     ):
         values[samples, donors[features]] += shifts
 
 
-def _neighbour_means(targets: Ints, centred: Floats, seen: Bools, k: int) -> tuple[Array, ...]:
+def _neighbour_means(targets: Ints, features: Features, k: int) -> tuple[Array, ...]:
     """The features and samples of the targets' gaps, and their neighbours' mean there, or 0."""
-    neighbours, distances = _nearest(targets, centred, seen, k)
-    rows, samples = np.nonzero(~seen[targets])
+    rows, samples = np.nonzero(~features.seen[targets])
     totals, counts = np.zeros(len(rows)), np.zeros(len(rows))
-    for neighbour, reachable in zip(neighbours.T, np.isfinite(distances).T, strict=True):
-        cells = neighbour[rows], samples
-        totals += centred[cells] * reachable[rows]
-        counts += seen[cells] & reachable[rows]
+    for neighbour in nearest(features, targets, k).T:
+        cells, exists = (neighbour[rows], samples), neighbour[rows] >= 0
+        totals += features.values[cells] * exists
+        counts += features.seen[cells] & exists
     return targets[rows], samples, totals / np.maximum(counts, 1)
-
-
-def _nearest(targets: Ints, centred: Floats, seen: Bools, k: int) -> tuple[Ints, Floats]:
-    """Targets × k neighbours and distances, which are infinite for those sharing no sample."""
-    own, own_seen = centred[targets], seen[targets].astype(np.float32)
-    terms = np.hstack([own**2, -2 * own, own_seen])
-    candidates, distances = [], []
-    for tile in spans(len(centred), _DONORS_PER_TILE):
-        other, other_seen = centred[tile], seen[tile].astype(np.float32)
-        squares = terms @ np.hstack([other_seen, other, other**2]).T
-        shared = own_seen @ other_seen.T
-        selves = np.flatnonzero((targets >= tile.start) & (targets < tile.stop))
-        shared[selves, targets[selves] - tile.start] = 0
-        squares[shared == 0] = np.inf
-        squares /= shared
-        best, smallest = _smallest(squares, k)
-        candidates.append(best + tile.start)
-        distances.append(smallest)
-    best, smallest = _smallest(np.hstack(distances), k)
-    return np.take_along_axis(np.hstack(candidates), best, axis=1), smallest
-
-
-def _smallest(values: Floats, k: int) -> tuple[Ints, Floats]:
-    positions = np.argpartition(values, min(k, values.shape[1]) - 1, axis=1)[:, :k].copy()
-    return positions, np.take_along_axis(values, positions, axis=1)
