@@ -24,6 +24,7 @@ from omistat_methods.kmer_topics.words import (
 
 LONGEST_DENSE_WORD = 12
 SMALLEST_BUFFER = 2**20
+_HASHED_AT_ONCE = 64
 REMEDY = "Raise scaled, to keep fewer k-mers."
 
 
@@ -198,20 +199,23 @@ class _DenseCounter:
 
 
 class _SortingCounter:
-    """Buffers words, then sorts and merges them. A buffer as large as the tally keeps it linear."""
+    """Buffers words, then sorts and merges them. A buffer as large as the tally keeps it linear.
+
+    Touching new memory costs more than merging, so the tally is merged in place.
+    """
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        self._tally = Tally.empty(recipe.scaled)
-        self._buffer = np.empty(0, np.uint64)
-        self._size = 0
+        self._tally = self._room = Tally.empty(recipe.scaled)
+        self._buffer, self._repeats = np.empty(0, np.uint64), np.empty(0, np.int64)
+        self._size = self._limit = 0
 
     def add(self, batch: Batch) -> tuple[Codes, Ints]:
         room = len(batch.letters) + 1
-        if self._size + room > len(self._buffer):
-            wanted = room + max(SMALLEST_BUFFER, 2 * len(self.finish().codes))
-            if wanted > len(self._buffer):
-                self._buffer = np.empty(wanted * 5 // 4, np.uint64)
+        if self._size + room > self._limit:
+            self._limit = room + max(SMALLEST_BUFFER, 2 * len(self.finish().codes))
+            if self._limit > len(self._buffer):
+                self._buffer, self._repeats = _reserved(self._limit)
         free = self._buffer[self._size :]
         bounds = batch_words(batch, self._recipe, self._tally.scaled, free)
         self._size += bounds[-1]
@@ -219,14 +223,25 @@ class _SortingCounter:
 
     def finish(self) -> Tally:
         if self._size:
-            codes, counts = self._buffer[: self._size], np.empty(self._size, np.int64)
-            codes.sort()
-            size, self._size = _collapse(codes, counts), 0
-            # The first tally is kept as it is, so it must not live in the buffer.
-            distinct = codes[:size] if len(self._tally.codes) else codes[:size].copy()
-            new = Tally(distinct, counts[:size], self._tally.scaled)
-            self._tally = self._tally.plus(new).within(self._recipe.max_words)
+            old, words = self._tally, self._buffer[: self._size]
+            words.sort()
+            n_new, self._size = _collapse(words, self._repeats), 0
+            most = len(old.codes) + n_new
+            check_size("The distinct k-mers", 16 * most, REMEDY)
+            if most > len(self._room.codes):
+                self._room = Tally(*_reserved(most), old.scaled)
+            codes, counts = self._room.codes[:most], self._room.counts[:most]
+            codes[n_new:], counts[n_new:] = old.codes, old.counts  # out of the merge's way
+            new = words[:n_new], self._repeats[:n_new]
+            size = _merge(codes[n_new:], counts[n_new:], *new, codes, counts)
+            merged = Tally(codes[:size], counts[:size], old.scaled)
+            self._tally = merged.within(self._recipe.max_words)
         return self._tally
+
+
+def _reserved(size: int) -> tuple[Codes, Ints]:
+    """Room for codes and counts to grow in. Memory that is never touched costs nothing."""
+    return np.empty(2 * size, np.uint64), np.empty(2 * size, np.int64)
 
 
 # Indices are unsigned in these kernels, which spares numba's test for negative ones.
@@ -244,7 +259,6 @@ def _emit(
     bounds: Ints,
 ) -> None:
     mask = (1 << 2 * k) - 1
-    keep_all = limit == np.uint64(0xFFFFFFFFFFFFFFFF)
     complement = np.empty(4, np.int64)
     for base in range(4):  # stranded, the reverse code is made too large ever to be chosen
         complement[base] = (3 - base) << 2 * k - 2 if canonical else 1 << 62
@@ -260,10 +274,26 @@ def _emit(
             forward = (forward << 2 | base) & mask
             reverse = reverse >> 2 | complement[np.uint64(base)]
             if i >= whole_from:
-                word = np.uint64(min(forward, reverse))
-                out[np.uint64(size)] = word
-                size += 1 if keep_all else splitmix(word) <= limit
+                out[np.uint64(size)] = min(forward, reverse)
+                size += 1
+        if limit < np.uint64(0xFFFFFFFFFFFFFFFF):
+            size = _subsample(out, bounds[record], size, limit)
         bounds[record + 1] = size
+
+
+@kernel(allocates=False)
+def _subsample(words: Codes, start: int, stop: int, limit: np.uint64) -> int:
+    """Move the kept words of a range to its front, and return where they end."""
+    size = start
+    for first in range(start, stop, _HASHED_AT_ONCE):
+        run, has_kept = words[first : min(first + _HASHED_AT_ONCE, stop)], False
+        for i in range(len(run)):  # unlike the move, this is vectorised, and mostly finds nothing
+            has_kept |= splitmix(run[i]) <= limit
+        if has_kept:
+            for word in run:
+                words[np.uint64(size)] = word
+                size += splitmix(word) <= limit
+    return size
 
 
 @kernel
