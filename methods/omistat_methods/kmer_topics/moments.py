@@ -12,6 +12,7 @@ from omistat_methods.kmer_topics.words import (
     NO_WORD,
     Codes,
     Letters,
+    distinct_words,
     kept_by_hash,
     reverse_complement,
     window_words,
@@ -53,7 +54,7 @@ def read_moments(
     if error_rate and k <= LONGEST_EXACT_WORD:
         codes = np.arange(4**k, dtype=np.uint64)
         codes = codes[codes <= reverse_complement(codes, k)] if canonical else codes
-    codes = np.unique(codes[(codes != NO_WORD) & kept_by_hash(codes, scaled)])
+    codes = distinct_words(codes[(codes != NO_WORD) & kept_by_hash(codes, scaled)])
     slots = np.append(codes, NO_WORD)
     mean, pairs, joint = np.zeros((3, len(slots)))
     survival = (1 - error_rate) ** (k + np.minimum(np.arange(m), k))

@@ -14,6 +14,7 @@ from omistat_methods.kmer_topics.sequence_files import Source
 from omistat_methods.kmer_topics.words import (
     NO_WORD,
     Codes,
+    distinct_words,
     kept_by_hash,
     reverse_complement,
     sequence_words,
@@ -44,7 +45,7 @@ class WordClasses:
         """Classify the genomes' kept words."""
         k, scaled = recipe.k, recipe.scaled
         tallies = [sequence_words("N".join(contigs), k, True, scaled) for contigs in genomes]
-        codes = np.unique(np.concatenate([words for words, _ in tallies]))
+        codes = distinct_words(np.concatenate([words for words, _ in tallies]))
         places = [np.searchsorted(codes, words) for words, _ in tallies]
         signature = np.zeros(len(codes), np.uint64)  # a 64-bit hash of the copy numbers
         for genome, (place, (_, counts)) in enumerate(zip(places, tallies, strict=True)):
@@ -73,7 +74,7 @@ def _probes(codes: Codes, k: int, scaled: int) -> Codes:
     changes = np.outer(4 ** np.arange(k), [1, 2, 3]).ravel().astype(np.uint64)
     changed = (codes[:: 1 + len(codes) // wanted, None] ^ changes).ravel()
     changed = np.minimum(changed, reverse_complement(changed, k))
-    changed = np.unique(changed[kept_by_hash(changed, scaled)])
+    changed = distinct_words(changed[kept_by_hash(changed, scaled)])
     return changed[np.append(codes, NO_WORD)[np.searchsorted(codes, changed)] != changed]
 
 

@@ -94,6 +94,12 @@ def window_words(sequence: str | Letters, k: int, canonical: bool) -> Codes:
     return codes
 
 
+def distinct_words(codes: Codes) -> Codes:
+    """As `np.unique`, which hashes, and on millions of words takes many times longer."""
+    codes = np.sort(codes)
+    return np.append(codes[:1], codes[1:][codes[1:] != codes[:-1]])
+
+
 def sequence_words(
     sequence: str | Letters, k: int, canonical: bool = True, scaled: int = 1
 ) -> tuple[Codes, NDArray[np.int64]]:
