@@ -58,6 +58,22 @@ def test_validation_and_prediction(search, split, model):
     assert_allclose(curve.survival, predicted.survival.iloc[0])
 
 
+@pytest.mark.parametrize("model", ["cox", "fine_gray"])
+def test_predictions_under_competing_risks_lie_on_each_samples_curve(search, model):
+    adata = om.sim.survival(61, 10, competing=0.5)
+    search(adata, event_value=1, model=model, adjust="age", strata="sex")
+    times, ranks = [400, 0, 150, 150], adata.obsm["survbal"]["balance"].rank() - 1
+    predicted = om.get.survbal_predictions(adata, times)
+    for name, person in adata.obs.iloc[::12].iterrows():
+        profile = {"age": person.age, "sex": person.sex}
+        curve = om.get.survbal_curves(adata, quantiles=ranks[name] / 60, profiles=profile)
+        columns = ["incidence", "lower", "upper"]
+        steps = np.vstack([np.zeros(3), curve[columns]])
+        expected = steps[np.searchsorted(curve["time"], times, side="right")]
+        assert expected[0, 0] > 0
+        assert_allclose(predicted.loc[name, columns], expected, rtol=1e-7)
+
+
 def test_what_new_samples_may_lack(search, split):
     train, new = search(split[0], adjust="sex"), split[1]
     side = om.get.survbal_df(train).side

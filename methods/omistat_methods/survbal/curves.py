@@ -8,11 +8,14 @@ import scipy
 
 from omistat_containers.arrays import Floats, Ints
 from omistat_containers.outcome import CENSORED, COMPETING, EVENT, Outcome
+from omistat_methods.common.tasks import spans
 from omistat_methods.survbal.likelihood import EXTREME_VALUE, LOGISTIC
 from omistat_methods.survbal.regression import FAMILIES, HAZARD_MODELS, LOG_TIME_MODELS, Regression
 from omistat_methods.survbal.risk_sets import at_risk, starts_run
 
 Curve = dict[str, Floats]
+
+_CACHED_CELLS = 2**18
 
 
 @dataclass(frozen=True)
@@ -67,51 +70,86 @@ class Predictor:
 
         By default the times are those of events, or a parametric model's percentiles.
         """
+        if times is None and self.model in HAZARD_MODELS:
+            times = self.baseline_time[self.baseline_stratum == stratum]
+        elif times is None:
+            residuals = _residual_at(FAMILIES[self.model], np.arange(99, 0, -1) / 100)
+            times = self._to_time(self._location(profile[None]) + self._sigma * residuals)
+            times = times[(times >= 0) & (times <= self.follow_up[0])]
+        columns = self.curves(profile[None], stratum, times, alpha)
+        return {"time": times, **{name: values[0] for name, values in columns.items()}}
+
+    def curves(self, profiles: Floats, stratum: int, times: Floats, alpha: float) -> Curve:
+        """Profiles × times: the quantity, `lower` and `upper`."""
         z = -scipy.special.ndtri(alpha / 2)
         if self.model not in HAZARD_MODELS:
-            return self._parametric_curve(profile, times, z)
-        rows = self.baseline_stratum == stratum
-        causes = [
-            _hazard_steps(profile - self.centre, coef, self.baseline[rows, cause])
-            for cause, coef in enumerate(self.coefs)
-        ]
-        if len(causes) > 1:
-            values = _cause_specific_incidence(causes, self.covariances, z)
+            return self._parametric_curves(profiles, times, z)
+        rows, centred = self.baseline_stratum == stratum, profiles - self.centre
+        ends = np.searchsorted(self.baseline_time[rows], times, side="right")
+        baseline = self.baseline[rows][: ends.max(initial=0)]
+        if len(self.coefs) > 1:  # each profile needs its own pass over the event times
+            blocks = spans(len(centred), _CACHED_CELLS // max(1, baseline.size))
+            values = np.hstack([self._incidence(centred[b], baseline, ends, z) for b in blocks])
         else:
-            hazard, squares, gradient = (np.cumsum(part, axis=0) for part in causes[0])
+            sums = _sums_until(baseline[:, 0].T, ends).T
+            hazard, squares, gradient = _hazard(centred, self.coefs[0], sums)
             margin = z * np.sqrt(squares + _quadratic(gradient, self.covariances[0]))
             values = np.exp(-np.maximum([hazard, hazard + margin, hazard - margin], 0))
             values = 1 - values[[0, 2, 1]] if self.model == "fine_gray" else values
-        if times is None:
-            times = self.baseline_time[rows]
-        else:
-            values = np.hstack([np.full((3, 1), float(self.quantity == "survival")), values])
-            values = values[:, np.searchsorted(self.baseline_time[rows], times, side="right")]
-            values[:, times > self.follow_up[stratum]] = np.nan
-        return {"time": times, self.quantity: values[0], "lower": values[1], "upper": values[2]}
+        values[:, :, times > self.follow_up[stratum]] = np.nan
+        return dict(zip((self.quantity, "lower", "upper"), values, strict=True))
 
-    def _parametric_curve(self, profile: Floats, times: Floats | None, z: float) -> Curve:
+    def _incidence(self, centred: Floats, baseline: Floats, ends: Ints, z: float) -> Floats:
+        """The Aalen-Johansen estimate, with a delta-method band on the log scale."""
+        own, other = (
+            np.outer(_bounded_exp(centred @ coef), baseline[:, cause, 0])
+            for cause, coef in enumerate(self.coefs)
+        )
+        total = own + other
+        before, ending = np.exp(total - np.cumsum(total, axis=1)), -np.expm1(-total)
+        steps = before * ending * own / total
+        path, incidence = np.cumsum(steps, axis=1), _sums_until(steps, ends)
+        variance = np.zeros_like(incidence)
+        # The derivative of F(t) in a cause's hazard at u ≤ t is lead(u) − F(t).
+        for cause, lead in enumerate((path + before * (1 - ending), path)):
+            columns = np.ascontiguousarray(baseline[:, cause].T)
+            led = _sums_until(lead[:, None] * columns, ends).mT
+            sums = led - incidence[:, :, None] * _sums_until(columns, ends).T
+            sums[:, :, 1] = _sums_until(lead * lead * columns[1], ends) - incidence * (
+                led[:, :, 1] + sums[:, :, 1]
+            )
+            _, squares, gradient = _hazard(centred, self.coefs[cause], sums)
+            variance += squares + _quadratic(gradient, self.covariances[cause])
+        factor = _bounded_exp(z * np.sqrt(np.abs(variance)) / np.where(incidence > 0, incidence, 1))
+        return np.array([incidence, incidence / factor, np.minimum(incidence * factor, 1)])
+
+    def _parametric_curves(self, profiles: Floats, times: Floats, z: float) -> Curve:
         """The band is formed on the scale of g(time), and can be read along either axis."""
-        coef, row, family = self.coefs[0], np.append(profile, 1), FAMILIES[self.model]
-        location = row @ coef[: len(row)]
-        has_scale, log_time = len(coef) > len(row), self.model in LOG_TIME_MODELS
-        sigma = np.exp(coef[-1]) if has_scale else 1.0
-        to_time = _bounded_exp if log_time else np.asarray
-        if times is None:
-            times = to_time(location + sigma * _residual_at(family, np.arange(99, 0, -1) / 100))
-            times = times[(times >= 0) & (times <= self.follow_up[0])]
+        log_time, size = self.model in LOG_TIME_MODELS, profiles.shape[1]
         response = np.log(np.maximum(times, np.finfo(float).tiny)) if log_time else times
-        gradient = np.tile(row, (len(times), 1))
-        if has_scale:
-            gradient = np.column_stack([gradient, response - location])
+        distance = response - self._location(profiles)[:, None]
+        gradient = np.ones((*distance.shape, self.coefs.shape[1]))
+        gradient[:, :, :size], gradient[:, :, size + 1 :] = profiles[:, None], distance[:, :, None]
         margin = z * np.sqrt(_quadratic(gradient, self.covariances[0]))
         survival, lower, upper = (
-            _survival_at(family, (response + sign * margin - location) / sigma)
+            _survival_at(FAMILIES[self.model], (distance + sign * margin) / self._sigma)
             for sign in (0, 1, -1)
         )
-        earliest, latest = (np.maximum(to_time(response + s * margin), 0) for s in (-1, 1))
+        earliest, latest = (np.maximum(self._to_time(response + s * margin), 0) for s in (-1, 1))
         band = {"lower": lower, "upper": upper, "time_lower": earliest, "time_upper": latest}
-        return {"time": times, "survival": survival, **band}
+        return {"survival": survival, **band}
+
+    def _location(self, profiles: Floats) -> Floats:
+        size = len(self.centre)
+        return profiles @ self.coefs[0, :size] + self.coefs[0, size]
+
+    @property
+    def _sigma(self) -> float:
+        has_scale = self.coefs.shape[1] > len(self.centre) + 1
+        return float(np.exp(self.coefs[0, -1])) if has_scale else 1.0
+
+    def _to_time(self, response: Floats) -> Floats:
+        return _bounded_exp(response) if self.model in LOG_TIME_MODELS else response
 
 
 def _baseline(
@@ -134,36 +172,26 @@ def _baseline(
     return outcome.time[failing[is_first]], outcome.stratum[failing[is_first]], baseline
 
 
-def _hazard_steps(profile: Floats, coef: Floats, baseline: Floats) -> tuple[Floats, Floats, Floats]:
-    """At each time: the hazard's step, its variance at fixed coefficients, and its gradient."""
-    risk = _bounded_exp(profile @ coef)
-    gradient = risk * (baseline[:, :1] * profile - baseline[:, 2:])
-    return risk * baseline[:, 0], risk**2 * baseline[:, 1], gradient
+def _sums_until(values: Floats, ends: Ints) -> Floats:
+    """Along the last axis, the sum before each end. The largest end is the axis' length."""
+    cuts, places = np.unique(np.append(0, ends), return_inverse=True)
+    sums = np.zeros((*values.shape[:-1], len(cuts)))
+    np.cumsum(np.add.reduceat(values, cuts[:-1], axis=-1), axis=-1, out=sums[..., 1:])
+    return sums[..., places[1:]]
 
 
-def _cause_specific_incidence(
-    causes: list[tuple[Floats, Floats, Floats]], covariances: Floats, z: float
-) -> Floats:
-    """The Aalen-Johansen estimate from both hazards, with a delta-method band on the log scale."""
-    own, total = causes[0][0], causes[0][0] + causes[1][0]
-    event_free = np.exp(total - np.cumsum(total))
-    incidence = np.cumsum(event_free * -np.expm1(-total) * own / total)
-    variance = np.zeros(len(own))
-    # The derivative of F(t) in a cause's hazard at u ≤ t is lead(u) − F(t).
-    leads = (incidence + event_free * np.exp(-total), incidence)
-    for (_, squares, gradient), lead, covariance in zip(causes, leads, covariances, strict=True):
-        moments = [np.cumsum(squares * lead**power) for power in range(3)]
-        variance += moments[2] - 2 * incidence * moments[1] + incidence**2 * moments[0]
-        effect = np.cumsum(lead[:, None] * gradient, 0) - incidence[:, None] * np.cumsum(
-            gradient, 0
-        )
-        variance += _quadratic(effect, covariance)
-    factor = _bounded_exp(z * np.sqrt(np.abs(variance)) / np.where(incidence > 0, incidence, 1))
-    return np.array([incidence, incidence / factor, np.minimum(incidence * factor, 1)])
+def _hazard(centred: Floats, coef: Floats, sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Profiles × times: a hazard, its variance at fixed coefficients, and its gradient in them.
+
+    `sums` add up rows of the baseline, for each time and maybe for each profile.
+    """
+    risk = _bounded_exp(centred @ coef)[:, None]
+    gradient = risk[:, :, None] * (sums[..., :1] * centred[:, None] - sums[..., 2:])
+    return risk * sums[..., 0], risk**2 * sums[..., 1], gradient
 
 
 def _quadratic(rows: Floats, matrix: Floats) -> Floats:
-    return np.maximum(np.sum(rows @ matrix * rows, axis=1), 0)
+    return np.maximum(np.sum(rows @ matrix * rows, axis=-1), 0)
 
 
 def _bounded_exp(x: Floats) -> Floats:

@@ -10,10 +10,13 @@ from omistat_containers.errors import InputError, check_number, check_size, coun
 from omistat_containers.runs import FEATURE, SAMPLE, Run, read_run, stored_runs
 from omistat_containers.selection import Container
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.tasks import spans
 from omistat_methods.survbal.regression import wald_pvalue
 from omistat_methods.survbal.results.stored_model import StoredModel
 
 Profiles = Mapping[str, object] | Sequence[Mapping[str, object]] | None
+
+_CELLS_AT_ONCE = 2**16
 
 
 def lost_taxa(run: Run) -> str | None:
@@ -187,12 +190,15 @@ def survbal_predictions(
     predictor, used = StoredModel(run).predictor, np.isfinite(run["balance"])
     check_size("The predictions", 100 * used.sum() * len(grid), "Ask for fewer times.")
     profiles = np.column_stack([run["balance"], run["covariates"]])[used]
-    curves = [
-        predictor.curve(profile, stratum, grid, alpha)
-        for profile, stratum in zip(profiles, run["stratum_index"][used], strict=True)
-    ]
-    names = ("time", predictor.quantity, "lower", "upper")
-    columns = {name: np.ravel([curve[name] for curve in curves]) for name in names}
+    strata, names = run["stratum_index"][used], (predictor.quantity, "lower", "upper")
+    values = np.empty((len(names), len(profiles), len(grid)))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        for rows in (members[s] for s in spans(len(members), _CELLS_AT_ONCE // len(grid))):
+            curves = predictor.curves(profiles[rows], stratum, grid, alpha)
+            values[:, rows] = [curves[name] for name in names]
+    columns = {"time": np.tile(grid, len(profiles))}
+    columns |= {name: part.ravel() for name, part in zip(names, values, strict=True)}
     samples = pd.Index(run.adata.obs_names[used].to_numpy(object), name=SAMPLE)
     return pd.DataFrame(columns, index=samples.repeat(len(grid)))
 
