@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-# A kernel's cache goes stale when a kernel that it calls from another file is edited.
+# Every run compiles the kernels afresh, as a new user's would.
 _cache = tempfile.TemporaryDirectory(prefix="omistat-kernels-")
 os.environ.setdefault("NUMBA_CACHE_DIR", _cache.name)
 os.environ["MPLBACKEND"] = "Agg"

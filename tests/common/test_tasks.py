@@ -84,5 +84,19 @@ def test_kernels_work_without_a_cache_folder(tmp_path):
     assert subprocess.check_output(command, env=os.environ | blocked).split() == [b"42", b"None"]
 
 
+def test_a_cached_kernel_notices_that_its_callee_has_changed(tmp_path):
+    header = "from omistat_methods.common.kernels import kernel\n"
+    (tmp_path / "script.py").write_text(
+        f"{header}from callee import scaled\n@kernel\ndef caller(x):\n    return scaled(x)\n"
+        "print(caller(1), len(caller.dispatcher.stats.cache_hits))"
+    )
+    printed = []
+    for factor in (2, 2, 30):
+        source = f"{header}@kernel\ndef scaled(x):\n    return {factor} * x\n"
+        (tmp_path / "callee.py").write_text(source)
+        printed.append(subprocess.check_output([sys.executable, tmp_path / "script.py"]).strip())
+    assert printed == [b"2 0", b"2 1", b"30 0"]
+
+
 def test_kernels_are_pickled_by_name():
     assert pickle.loads(pickle.dumps(double)) is double

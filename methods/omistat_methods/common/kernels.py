@@ -1,7 +1,9 @@
 """The one policy for compiled code: nogil, cached on disk, and numba imported on first use."""
 
 import functools
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, overload
 
 _P = ParamSpec("_P")
@@ -13,13 +15,17 @@ class _Kernel:
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
-        self.py_func = function
+        self.py_func, self._name = function, function.__qualname__
         self.targetoptions = options
 
     @functools.cached_property
     def dispatcher(self) -> Any:
         from numba import njit  # noqa: TID251
 
+        # numba's cache misses a change to a callee in another file, even across an upgrade. Its
+        # files are named after the function, so the name stands for all the code within reach.
+        folder = Path(self.py_func.__code__.co_filename).parent
+        self.py_func.__qualname__ = f"{self._name}_{_digest(folder)}"
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         compiler = functools.partial(njit, self.py_func, **self.targetoptions, **options)
         try:
@@ -35,7 +41,14 @@ class _Kernel:
         return self.dispatcher(*args, **kwargs)
 
     def __reduce__(self) -> str:
-        return self.py_func.__qualname__  # workers import it by name, and so use their cache
+        return self._name  # workers import it by name, and so use their cache
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    """Of the modules in a folder, and the common ones."""
+    files = [*sorted(folder.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
 
 @overload
