@@ -1,6 +1,7 @@
 """Results are the same on one thread, two threads and a cluster, even one that loses a worker."""
 
 import logging
+import operator
 import os
 import signal
 from functools import partial
@@ -10,6 +11,7 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import omistat as om
+from omistat_methods.common.tasks import Runner
 
 pytestmark = pytest.mark.filterwarnings("ignore::omistat.AnalysisWarning")
 
@@ -90,16 +92,45 @@ class KillsAWorker(logging.Handler):
             os.kill(self.killed, signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
 
 
-@pytest.mark.parametrize("analysis", [caft, survbal, ascend])
-def test_a_killed_worker_changes_nothing(analysis, client, caplog):
-    expected = analysis(n_jobs=1)
-    client.wait_for_workers(2)
-    killer, logger = KillsAWorker(client), logging.getLogger("omistat")
-    logger.addHandler(killer)
-    try:
-        with caplog.at_level("DEBUG", "omistat"):
-            result = analysis(executor=client)
-    finally:
-        logger.removeHandler(killer)
-    assert killer.killed is not None
-    xr.testing.assert_identical(result, expected)
+@pytest.fixture
+def losing_a_worker(client, caplog):
+    def run(analysis):
+        client.wait_for_workers(2)
+        killer, logger = KillsAWorker(client), logging.getLogger("omistat")
+        logger.addHandler(killer)
+        try:
+            with caplog.at_level("DEBUG", "omistat"):
+                result = analysis(executor=client)
+        finally:
+            logger.removeHandler(killer)
+        assert killer.killed is not None
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("analysis", [caft, survbal, ascend, topics])
+def test_a_killed_worker_changes_nothing(analysis, losing_a_worker):
+    xr.testing.assert_identical(losing_a_worker(analysis), analysis(n_jobs=1))
+
+
+def test_a_killed_worker_loses_no_file(sequenced, losing_a_worker):
+    count = partial(om.io.count_kmers, sequenced[0], max_words=5000)
+    assert losing_a_worker(count).to_df().equals(count(n_jobs=1).to_df())
+
+
+def test_shared_values_are_sent_once(client):
+    pickled = []
+
+    class Counted:
+        def __reduce__(self):
+            pickled.append(self)
+            return int, (100,)
+
+    def times_pickled(n_tasks):
+        pickled.clear()
+        sums = Runner(executor=client).map(operator.add, range(n_tasks), Counted(), label="Sums")
+        assert sums == list(range(100, 100 + n_tasks))
+        return len(pickled)
+
+    assert times_pickled(30) == times_pickled(1) > 0

@@ -11,8 +11,8 @@ from scipy import sparse
 from omistat_containers.annotating import joined, metadata_for, refuse_or_drop
 from omistat_containers.errors import InputError, listing
 from omistat_containers.ids import match, n_matches
+from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.notes import get_note, set_notes
-from omistat_containers.readers.stored import quiet_mudata
 from omistat_containers.readers.tables import new_table
 from omistat_containers.selection import Missing, check_unique
 

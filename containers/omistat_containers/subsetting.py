@@ -5,7 +5,7 @@ from anndata import AnnData
 from mudata import MuData
 
 from omistat_containers.arrays import Bools
-from omistat_containers.readers.stored import quiet_mudata
+from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.selection import Container
 
 

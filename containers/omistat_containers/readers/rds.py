@@ -9,12 +9,12 @@ from mudata import MuData
 
 from omistat_containers.errors import InputError, listing, warn
 from omistat_containers.ids import as_ids
+from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.readers.delimited import Grid
 from omistat_containers.readers.frames import frame_grid
 from omistat_containers.readers.newick import newick_text
 from omistat_containers.readers.r_values import RValue, parse_rds
 from omistat_containers.readers.source import Source
-from omistat_containers.readers.stored import quiet_mudata
 from omistat_containers.readers.tables import new_table, storable
 from omistat_containers.selection import Container, check_unique
 from omistat_containers.taxonomy import with_ranks

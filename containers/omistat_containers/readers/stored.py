@@ -1,14 +1,11 @@
 """AnnData's and MuData's own files: h5ad, h5mu and zarr."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import anndata as ad
 import h5py
 import mudata as md
 
 from omistat_containers.errors import InputError, check_size
+from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.readers.source import Source
 from omistat_containers.selection import Container
 
@@ -44,12 +41,3 @@ def check_hdf5_size(file: h5py.File) -> None:
     sizes: list[int] = []
     file.visititems(lambda _, member: sizes.append(getattr(member, "nbytes", 0)))
     check_size("The file", sum(sizes), _REMEDY)
-
-
-@contextmanager
-def quiet_mudata() -> Iterator[None]:
-    """Silence mudata's notices of its own future, and of feature ids shared by modalities."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=FutureWarning, module="mudata")
-        warnings.filterwarnings("ignore", message=".*var_names.*")
-        yield

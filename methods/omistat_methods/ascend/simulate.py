@@ -8,7 +8,7 @@ from mudata import MuData
 
 from omistat_containers.arrays import Array, Floats
 from omistat_containers.errors import InputError, check_number, check_size
-from omistat_containers.readers.stored import quiet_mudata
+from omistat_containers.mudata_notices import quiet_mudata
 from omistat_methods.ascend.graph import closure
 from omistat_methods.ascend.results.scoring import TRUE_ADJACENCY, TRUE_ANCESTRAL
 from omistat_methods.common.docstrings import shared_parameters

@@ -18,8 +18,8 @@ from omistat_containers.counts import (
 )
 from omistat_containers.errors import InputError, check_number
 from omistat_containers.matrix import Matrix
+from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.notes import get_note, set_notes
-from omistat_containers.readers.stored import quiet_mudata
 from omistat_containers.selection import (
     Container,
     Mask,
