@@ -39,10 +39,12 @@ def test_exp():
     assert_allclose([_exp(value) for value in x], np.exp(x), rtol=1e-13)
 
 
-def test_risk_sets_follow_their_definition():
-    rng, n = np.random.default_rng(0), 60
-    time = rng.integers(1, 9, n).astype(float)
-    entry = np.where(rng.random(n) < 0.5, -np.inf, time - rng.integers(1, 4, n))
+@pytest.mark.parametrize("late", [0, 0.5, 1])
+@pytest.mark.parametrize(("n", "n_times", "stay"), [(60, 9, 4), (9, 2, 2), (400, 900, 700)])
+def test_risk_sets_follow_their_definition(n, n_times, stay, late):
+    rng = np.random.default_rng(0)
+    time = rng.integers(1, n_times, n).astype(float)
+    entry = np.where(rng.random(n) < late, time - rng.integers(1, stay, n), -np.inf)
     outcome = Outcome(time, rng.integers(0, 3, n), entry, rng.integers(0, 3, n))
     risk, expected, seen = efron_risk_sets(outcome), [], []
     for i in risk.failing:
@@ -54,6 +56,23 @@ def test_risk_sets_follow_their_definition():
     assert sorted(risk.failing) == list(np.flatnonzero(outcome.event))
     assert_allclose(at_risk(risk, np.ones(n), np.eye(n)), expected, atol=1e-14)
     assert_allclose(over_terms(risk, np.eye(len(seen)), n).T, expected, atol=1e-14)
+
+
+def test_a_late_group_of_unbounded_risk_is_as_good_as_a_stratum():
+    regression, logs = problem("cox", 120, 12, seed=4)
+    time, status = regression.outcome.time, regression.outcome.status.copy()
+    entry, order = time * np.random.default_rng(0).uniform(0, 0.9, 120), np.argsort(time)
+    group = np.isin(np.arange(120), order[60:62])
+    status[group], entry[group] = 1, time[order[59:61]].mean()  # they fail as soon as they enter
+    adjusted = Regression(
+        "cox", Outcome(time, status, entry, np.zeros(120, int)), group[:, None] * 1.0
+    )
+    stratified = Regression("cox", Outcome(time, status, entry, group * 1), np.empty((120, 0)))
+    expected = grow(stratified, logs, 5, Runner(1))
+    for runner in (Runner(1), None):
+        steps = grow(adjusted, logs, 5, runner)
+        assert steps[-1].taxa == expected[-1].taxa
+        assert_allclose([s.z for s in steps], [s.z for s in expected], rtol=1e-4)
 
 
 @pytest.mark.parametrize("model", FAMILIES)

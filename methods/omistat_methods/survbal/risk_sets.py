@@ -2,8 +2,8 @@
 
 The partial likelihood has a term per event. One running sum visits the samples from the last
 time to the first, and a term's sum is a mix of two of its values. That covers Efron's ties (the
-values before and after the tied events), strata (the sum restarts), delayed entry (a sample is
-taken out again) and Fine and Gray's weights (a second run, forwards, over competing events).
+values before and after the tied events), strata (the sum restarts) and Fine and Gray's weights (a
+second run, forwards, over competing events). Delayed entry needs a few more runs and values.
 """
 
 from typing import NamedTuple
@@ -22,9 +22,9 @@ class RiskSets(NamedTuple):
     weight: Floats
     carry: Floats
     slots: Ints
-    """Terms × 2 positions in the running sum."""
+    """For each term, an even number of positions in the running sum. Unused ones, 0, come last."""
     shares: Floats
-    """Terms × 2 multipliers of those positions."""
+    """The multipliers of those positions."""
     failing: Ints
     """The sample whose event each term is. Terms go by stratum, then from late to early."""
 
@@ -44,22 +44,52 @@ def starts_run(*keys: Array) -> Bools:
 
 def efron_risk_sets(outcome: Outcome) -> RiskSets:
     """Cox's risk sets with Efron's ties. Competing events count as censored."""
-    late = np.flatnonzero(np.isfinite(outcome.entry))
-    sample = np.concatenate([np.arange(len(outcome)), late])
-    time = np.concatenate([outcome.time, outcome.entry[late]])
-    fails = np.concatenate([outcome.event, np.zeros(len(late), bool)])
-    order = np.lexsort((fails, -time, outcome.stratum[sample]))
-    sample, time, weight = sample[order], time[order], np.where(order < len(outcome), 1.0, -1.0)
-    restarts = starts_run(outcome.stratum[sample])
-
-    position = np.flatnonzero(fails[order])
-    first_of_tie = starts_run(outcome.stratum[sample[position]], time[position])
+    sample = np.lexsort((outcome.event, -outcome.time, outcome.stratum))
+    restarts, position = starts_run(outcome.stratum[sample]), np.flatnonzero(outcome.event[sample])
+    failing = sample[position]
+    first_of_tie = starts_run(outcome.stratum[failing], outcome.time[failing])
     tie = np.cumsum(first_of_tie) - 1
     start, size = position[first_of_tie][tie], np.bincount(tie)[tie]
-    slots = np.column_stack([start + size, np.where(restarts[start], 0, start)])
     gone = (position - start) / size
+    if len(failing) and np.isfinite(outcome.entry).any():
+        return _delayed_risk_sets(outcome, failing, tie, gone)
+    slots = np.column_stack([start + size, np.where(restarts[start], 0, start)])
     shares = np.column_stack([1 - gone, gone])
-    return RiskSets(sample, weight, (~restarts).astype(float), slots, shares, sample[position])
+    return RiskSets(sample, np.ones(len(sample)), (~restarts).astype(float), slots, shares, failing)
+
+
+def _delayed_risk_sets(outcome: Outcome, failing: Ints, tie: Ints, gone: Floats) -> RiskSets:
+    """Sums that never take a sample out again: one of huge risk would leave only rounding error.
+
+    `tie` numbers the terms' times. The range of times that a sample outlives is cut at its roundest
+    binary number, into the end of one block of 2ʲ times and the start of the next. Each block is
+    a run, and a term adds one value for each j to the run of its own tied events.
+    """
+    _, ranks = np.unique(np.append(outcome.time, outcome.entry), return_inverse=True)
+    exit_key, entry_key = outcome.stratum * len(ranks) - ranks.reshape(2, -1)
+    times = exit_key[failing[starts_run(tie)]]
+    first = np.searchsorted(times, exit_key) + outcome.event
+    last = np.searchsorted(times, entry_key) - 1
+    sample = np.append(np.flatnonzero(first <= last), np.flatnonzero(first < last))
+    ends = np.append(first[first <= last], last[first < last])
+    level = np.maximum(np.frexp((first ^ last)[sample])[1].astype(np.int64) - 1, 0)
+    n_levels = len(times).bit_length() | 1
+
+    def place(time: Ints, j: Ints) -> Ints:  # odd blocks are summed backwards
+        return (j << n_levels) + np.where(time >> j & 1, time ^ (1 << j) - 1, time)
+
+    order = np.argsort(place(ends, level), kind="stable")
+    sample, level, places = sample[order], level[order], place(ends, level)[order]
+    levels = np.arange(n_levels)
+    wanted = place(tie[:, None], levels)
+    stops = np.searchsorted(places, wanted, side="right")
+    stops[stops == np.searchsorted(places, wanted >> levels << levels)] = 0
+    own = len(sample) + np.searchsorted(tie, tie, side="right")
+    slots = np.column_stack([own, np.sort(stops, axis=1)[:, ::-1]])
+    shares = np.column_stack([1 - gone, np.ones(stops.shape)])
+    restarts = np.append(starts_run(level, places >> level), starts_run(tie))
+    ones = np.ones(len(restarts))
+    return RiskSets(np.append(sample, failing), ones, ones - restarts, slots, shares, failing)
 
 
 def fine_gray_risk_sets(outcome: Outcome) -> RiskSets:
@@ -109,10 +139,14 @@ def sum_at_risk(
     for k in range(width):
         running[0, k] = 0.0
     for term in range(len(risk.slots)):
-        a, b = risk.slots[term, 0], risk.slots[term, 1]
-        share_a, share_b = risk.shares[term, 0], risk.shares[term, 1]
-        for k in range(width):
-            sums[term, k] = share_a * running[a, k] + share_b * running[b, k]
+        for end in range(0, risk.slots.shape[1], 2):
+            a, b = risk.slots[term, end], risk.slots[term, end + 1]
+            if a == 0:
+                break
+            share_a, share_b = risk.shares[term, end], risk.shares[term, end + 1]
+            for k in range(width):
+                before = sums[term, k] if end else 0.0
+                sums[term, k] = before + share_a * running[a, k] + share_b * running[b, k]
 
 
 @kernel(reorder_sums=True, allocates=False)
@@ -122,7 +156,7 @@ def sum_over_terms(risk: RiskSets, values: Floats, running: Floats, sums: Floats
     running.fill(0.0)
     sums.fill(0.0)
     for term in range(len(risk.slots)):
-        for end in range(2):
+        for end in range(risk.slots.shape[1]):
             slot, share = risk.slots[term, end], risk.shares[term, end]
             if slot != 0 and share != 0:
                 row = length + 1 - slot  # mirrored, as only a rising scan is vectorised
