@@ -150,6 +150,7 @@ def caft(timed, n=200, m=300):
 def survbal(timed, n=100, m=40):
     adata = timed("sim.survival", n, m, effect=1.0, competing=0.2)
     adata.obs["years"] = np.ceil(adata.obs["time"].rank(pct=True) * 5)
+    adata.obs["entry"] = adata.obs["time"] * np.random.default_rng(0).uniform(0, 0.5, n)
     many, model = add_covariates(adata), {"time": "time", "event": "event", "event_value": 1}
     words = ("--time", "time", "--event", "event", "--event-value", 1, "--n-permutations", 99)
     timed.command("survbal", timed.saved(adata), *words, case="99 permutations")
@@ -158,6 +159,8 @@ def survbal(timed, n=100, m=40):
         ("sparse", as_sparse(adata), {}),
         ("five distinct times", adata, {"time": "years"}),
         ("10 covariates", adata, {"adjust": many}),
+        ("delayed entry", adata, {"entry": "entry"}),
+        ("size by cv", adata, {"selection": "cv"}),
         ("weibull", adata, {"model": "weibull"}),
         ("fine_gray", adata, {"model": "fine_gray"}),
         ("99 permutations", adata, {}),
@@ -196,6 +199,7 @@ def ascend(timed, n=1000, m=1000):
         ("published", (background, foreground), {"mode": "published"}),
         ("sparse", (as_sparse(background), foreground), {}),
         ("5% missing", (background, with_gaps(foreground, 0.05)), {}),
+        ("2% of the background missing", (with_gaps(background, 0.02), foreground), {}),
         ("10 covariates", (background, foreground), {"adjust": many}),
         ("ranks", (background, foreground), {"correlation": "rank"}),
         ("20 resamples", (background, foreground), {"n_boot": 20}),

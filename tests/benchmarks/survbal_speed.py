@@ -15,8 +15,8 @@ ALONE = {"n_permutations": 0, "cv": 0, "community_test": False}
 WEIBULL = {"model": "weibull", "zeros": "pseudocount"}
 
 
-def call(adata, **options):
-    return lambda: om.tl.survbal(adata, "time", "event", n_jobs=1, **options)
+def call(adata, n_jobs=1, **options):
+    return lambda: om.tl.survbal(adata, "time", "event", n_jobs=n_jobs, **options)
 
 
 def once(function):
@@ -44,6 +44,8 @@ def main():
     show_ratio("GvHD, Weibull, search", seconds, weibull, 500)
     seconds = warm_seconds(call(gvhd, early_stop=False), 2)
     show_ratio("GvHD, Cox, everything, all 999 permutations", seconds, cox, 10)
+    one, two = (warm_seconds(call(gvhd, n, early_stop=False), 5, time.perf_counter) for n in (1, 2))
+    show_ratio("The same, two threads against one (wall)", two, one)
     seconds = warm_seconds(call(om.sim.survival(200, 100), **ALONE))
     show_ratio("200 x 100, Cox, search", seconds, r["survbal_200x100_cox"])
     for name, options in [("Cox", {}), ("Weibull", WEIBULL), ("lognormal", {"model": "lognormal"})]:
@@ -53,9 +55,8 @@ def main():
 
     large = om.sim.survival(1000, 500)
     show("1,000 x 500, search", once(call(large, **ALONE)))
-    rest, sample = once(call(large, n_permutations=1)), once(call(large, n_permutations=41))
-    show("1,000 x 500, search, folds and community test", rest)
-    show("1,000 x 500, all 999, extrapolated from 40", rest + (sample - rest) * 998 / 40)
+    show("1,000 x 500, search, folds and community test", once(call(large, n_permutations=1)))
+    show("1,000 x 500, with all 999 permutations", once(call(large, early_stop=False)))
     print(f"Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB")
 
 
