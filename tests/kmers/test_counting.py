@@ -2,6 +2,7 @@ import bz2
 import gzip
 import json
 import lzma
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -47,20 +48,32 @@ def test_counts_equal_the_reference(case, block, monkeypatch):
     assert adata.obs["n_kmers"].item() == case["total"]
 
 
+@pytest.mark.parametrize("canonical", [True, False])
+@pytest.mark.parametrize("k", [1, 4, 8, 9, 12, 13])
+def test_every_counter_equals_a_plain_count(k, canonical, tmp_path):
+    rng, lengths = np.random.default_rng(k), [0, 3, 191, 192, 193, 384, 1000]
+    lines = ["".join(rng.choice(list("ACGTacgt" * 9 + "N"), n)) for n in lengths] + ["A" * 300]
+    (tmp_path / "s.fq").write_text("".join(f"@r\n{x}\n+\n{'I' * len(x)}\n" for x in lines))
+    found = [x.upper()[i : i + k] for x in lines for i in range(len(x) - k + 1)]
+    other = str.maketrans("ACGT", "TGCA")
+    found = [min(w, w.translate(other)[::-1]) if canonical else w for w in found if "N" not in w]
+    assert row(om.io.count_kmers(tmp_path / "s.fq", k=k, canonical=canonical)) == Counter(found)
+
+
 def test_hashes_equal_the_reference():
     for case in json.loads((REFERENCE / "hash.json").read_text()):
         codes = words.encode_words([case["kmer"]])
         assert (codes[0], words.word_hashes(codes)[0]) == (case["code"], int(case["hash"]))
 
 
-@pytest.mark.parametrize("k", [6, 8, 21])
+@pytest.mark.parametrize("k", [6, 8, 10, 21])
 def test_subsampling_and_min_count_filter_the_full_table(reads, k):
     full = om.io.count_kmers(reads, k=k)
     kept = words.kept_by_hash(words.encode_words(full.var_names), 7) & (full.X.sum(0).A1 >= 3)
     assert_same(om.io.count_kmers(reads, k=k, scaled=7, min_count=3), full[:, kept])
 
 
-@pytest.mark.parametrize("k", [8, 21])
+@pytest.mark.parametrize("k", [8, 10, 21])
 def test_auto_ignores_order_and_workers(reads, k, monkeypatch):
     monkeypatch.setattr(sequence_files, "BLOCK_BYTES", 4000)
     monkeypatch.setattr(counting, "SMALLEST_BUFFER", 100)

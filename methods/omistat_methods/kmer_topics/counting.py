@@ -19,10 +19,11 @@ from omistat_methods.kmer_topics.words import (
     Letters,
     hash_limit,
     kept_by_hash,
+    reverse_complement,
     splitmix,
 )
 
-LONGEST_DENSE_WORD = 12
+LONGEST_SHORT_WORD, LONGEST_DENSE_WORD = 8, 12
 SMALLEST_BUFFER = 2**20
 _HASHED_AT_ONCE = 64
 REMEDY = "Raise scaled, to keep fewer k-mers."
@@ -140,7 +141,8 @@ def batch_words(batch: Batch, recipe: Recipe, scaled: int, out: Codes) -> Ints:
 
 def count_file(source: Source, recipe: Recipe, watch: Watch) -> FileCounts:
     """A file as one row."""
-    counter = (_DenseCounter if recipe.k <= LONGEST_DENSE_WORD else _SortingCounter)(recipe)
+    dense = _ShortCounter if recipe.k <= LONGEST_SHORT_WORD else _DenseCounter
+    counter = (dense if recipe.k <= LONGEST_DENSE_WORD else _SortingCounter)(recipe)
     n_reads = n_bases = 0
     for batch in watch.batches(source, recipe.k - 1):
         counter.add(batch)
@@ -174,6 +176,25 @@ def count_records(source: Source, recipe: Recipe, watch: Watch) -> FileCounts:
     matrix = scipy.sparse.csr_array((counts, (rows, columns)), (len(names), 4**recipe.k))
     ones = np.ones(len(names), int)
     return FileCounts(counter.finish(), ones, np.array(lengths, int), names, matrix)
+
+
+class _ShortCounter:
+    """So few words are possible that it pays to join strands and subsample only at the end."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._stranded = recipe, np.zeros(4**recipe.k, np.int64)
+
+    def add(self, batch: Batch) -> None:
+        _count_stranded(batch.letters, batch.starts, batch.ends, self._recipe.k, self._stranded)
+
+    def finish(self) -> Tally:
+        recipe, counts = self._recipe, self._stranded
+        codes = np.arange(len(counts), dtype=np.uint64)
+        if recipe.canonical:
+            other = reverse_complement(codes, recipe.k)
+            counts = counts * (codes <= other) + counts[other] * (codes < other)
+        tally = Tally(codes[counts > 0], counts[counts > 0], 1)
+        return tally.thinned(recipe.scaled).within(recipe.max_words)
 
 
 class _DenseCounter:
@@ -294,6 +315,20 @@ def _subsample(words: Codes, start: int, stop: int, limit: np.uint64) -> int:
                 words[np.uint64(size)] = word
                 size += splitmix(word) <= limit
     return size
+
+
+@kernel
+def _count_stranded(letters: Letters, starts: Ints, ends: Ints, k: int, counts: Ints) -> None:
+    mask = len(counts) - 1
+    for record in range(len(starts)):
+        word, whole_from = 0, starts[record] + k - 1
+        for i in range(starts[record], ends[record]):
+            base = int(BASE_CODES[letters[np.uint64(i)]])
+            word = 4 * word + base
+            if base > 3:
+                whole_from = i + k
+            elif i >= whole_from:
+                counts[np.uint64(word & mask)] += 1
 
 
 @kernel

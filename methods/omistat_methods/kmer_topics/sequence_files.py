@@ -19,6 +19,8 @@ BLOCK_BYTES = 2**19  # stays in the processor's cache between reading and counti
 LONGEST_RECORD = 2**31
 
 _NEWLINE, _RETURN, _SPACE, _TAB, _AT, _PLUS, _GREATER, _TILDE = b"\n\r \t@+>~"
+_SHORTEST_RECORD = len(b"@\n\n+\n\n")
+_SCANNED_AT_ONCE = 192
 _FASTQ_FAULTS = (
     "",
     "its first line does not start with '@'",
@@ -157,9 +159,8 @@ def _array_batches(reads: Letters) -> Iterator[Batch]:
 def _fastq_batches(window: _Window) -> Iterator[Batch]:
     while window.size or not window.finished:
         text = window.fill()
-        breaks = np.flatnonzero(text == _NEWLINE)
-        headers, starts, ends = np.empty((3, len(breaks) // 4), np.int64)
-        n_records, used, fault = _locate_fastq(text, breaks, headers, starts, ends)
+        headers, starts, ends = np.empty((3, len(text) // _SHORTEST_RECORD), np.int64)
+        n_records, used, fault = _locate_fastq(text, headers, starts, ends)
         if fault:
             raise window.malformed(_FASTQ_FAULTS[fault], n_records)
         if n_records:
@@ -198,29 +199,47 @@ def _fasta_batches(window: _Window, overlap: int | None) -> Iterator[Batch]:
             window.drop(used)
 
 
-@kernel
-def _locate_fastq(
-    text: Letters, breaks: Ints, headers: Ints, starts: Ints, ends: Ints
-) -> tuple[int, int, int]:
+@kernel(allocates=False)
+def _line_end(text: Letters, place: int) -> int:
+    """The first line feed from `place` on; if there is none, the end or beyond."""
+    while place + _SCANNED_AT_ONCE <= len(text):
+        first = none = np.uint8(_SCANNED_AT_ONCE)
+        for offset in range(_SCANNED_AT_ONCE):  # with no early exit, this is vectorised
+            is_end = text[np.uint64(place + offset)] == _NEWLINE
+            first = min(first, np.uint8(offset) if is_end else none)
+        place += int(first)
+        if first < none:
+            return place
+    while place < len(text) and text[place] != _NEWLINE:
+        place += 1
+    return place
+
+
+@kernel(allocates=False)
+def _locate_fastq(text: Letters, headers: Ints, starts: Ints, ends: Ints) -> tuple[int, int, int]:
     """The number of whole records, the bytes that they take and the fault that follows them."""
-    record = line = place = 0
-    while line < len(breaks):
-        if breaks[line] - place <= (text[place] == _RETURN):  # a blank line between records
-            place, line = breaks[line] + 1, line + 1
+    record = place = 0
+    while True:
+        header = _line_end(text, place)
+        if header >= len(text):
+            break
+        if header - place <= (text[place] == _RETURN):  # a blank line between records
+            place = header + 1
             continue
         if text[place] != _AT:
             return record, place, 1
-        if line + 3 >= len(breaks):
+        sequence = _line_end(text, header + 1)
+        plus = _line_end(text, sequence + 1)
+        quality = _line_end(text, plus + 1)
+        if quality >= len(text):
             break
-        header, sequence, plus = breaks[line], breaks[line + 1], breaks[line + 2]
-        quality = breaks[line + 3]
         end = sequence - (text[sequence - 1] == _RETURN)
         if text[sequence + 1] != _PLUS:
             return record, place, 2
         if end - header != quality - (text[quality - 1] == _RETURN) - plus:
             return record, place, 3
         headers[record], starts[record], ends[record] = place + 1, header + 1, end
-        record, place, line = record + 1, quality + 1, line + 4
+        record, place = record + 1, quality + 1
     return record, place, 0
 
 
