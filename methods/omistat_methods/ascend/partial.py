@@ -8,6 +8,7 @@ import scipy
 
 from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.ascend.columns import MAX_CORRELATION, NO_VARIANCE, Centred, correlate
+from omistat_methods.common.gaps import list_gaps
 from omistat_methods.common.kernels import kernel
 from omistat_methods.common.vectors import dot
 
@@ -45,8 +46,7 @@ def gather(
     values: Floats, present: Bools, n_covariates: int, *, testwise: bool, most: int | None = None
 ) -> Variables:
     """Bundle the variables, with a table of their correlations if that is small."""
-    owners, gaps = np.divmod(np.flatnonzero(~present), present.shape[1])
-    starts = np.searchsorted(owners, np.arange(len(values) + 1))
+    gaps, starts = list_gaps(present)
     has_gaps = np.diff(starts) > 0
     table = np.empty((0, 0))
     if len(values) <= (most or _MOST_TABULATED):

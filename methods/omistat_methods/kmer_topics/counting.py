@@ -319,16 +319,16 @@ def _subsample(words: Codes, start: int, stop: int, limit: np.uint64) -> int:
 
 @kernel
 def _count_stranded(letters: Letters, starts: Ints, ends: Ints, k: int, counts: Ints) -> None:
-    mask = len(counts) - 1
+    mask = np.uint64(len(counts) - 1)
     for record in range(len(starts)):
-        word, whole_from = 0, starts[record] + k - 1
+        word, whole_from = np.uint64(0), starts[record] + k - 1
         for i in range(starts[record], ends[record]):
-            base = int(BASE_CODES[letters[np.uint64(i)]])
-            word = 4 * word + base
+            base = np.uint64(BASE_CODES[letters[np.uint64(i)]])
+            word = np.uint64(4) * word + base
             if base > 3:
                 whole_from = i + k
             elif i >= whole_from:
-                counts[np.uint64(word & mask)] += 1
+                counts[word & mask] += 1
 
 
 @kernel

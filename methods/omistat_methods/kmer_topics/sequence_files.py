@@ -20,7 +20,7 @@ LONGEST_RECORD = 2**31
 
 _NEWLINE, _RETURN, _SPACE, _TAB, _AT, _PLUS, _GREATER, _TILDE = b"\n\r \t@+>~"
 _SHORTEST_RECORD = len(b"@\n\n+\n\n")
-_SCANNED_AT_ONCE = 192
+_SCANNED_AT_ONCE = 192  # more than a usual line, and less than a byte can count
 _FASTQ_FAULTS = (
     "",
     "its first line does not start with '@'",

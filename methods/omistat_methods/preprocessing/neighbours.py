@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
+from omistat_methods.common.gaps import list_gaps
 from omistat_methods.common.kernels import kernel
 from omistat_methods.common.tasks import spans
 
@@ -38,9 +39,7 @@ def prepare(values: Floats, seen: Bools, rank: Ints) -> Features:
     unit = float(max(values.max(initial=0), -values.min(initial=0))) or 1.0
     rounded = np.divide(values, unit, out=np.empty(values.shape, np.float32))
     squares = np.einsum("ij,ij->i", rounded, rounded) * (1 - _error(seen.shape[1])) - _UNDERFLOW
-    owners, gaps = np.divmod(np.flatnonzero(~seen), seen.shape[1])
-    starts = np.searchsorted(owners, np.arange(len(values) + 1))
-    return Features(values, seen, rank, rounded, unit, squares, gaps, starts)
+    return Features(values, seen, rank, rounded, unit, squares, *list_gaps(seen))
 
 
 def _error(n_samples: int) -> float:

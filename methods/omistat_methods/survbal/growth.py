@@ -17,7 +17,9 @@ from omistat_methods.survbal.screening import shortlist
 GROWING, ENDED, REJECTED = range(3)
 """How a search stands. A rejected last step is shown on the path, but cannot be chosen."""
 
-_RENEWAL = 8  # a taxon's weight is about 2 / size, so a large balance barely moves in a step
+# A large balance barely moves in a step, so the expansion's costly part is renewed at each step up
+# to this one, and half as often with every doubling.
+_RENEWAL = 8
 
 
 class Rules(NamedTuple):
@@ -28,6 +30,7 @@ class Rules(NamedTuple):
     decrement: float
     """Reject a step that lowers the p-value by less than this share."""
     size: int
+    """End with this many taxa. It must not exceed the number there are."""
 
 
 class Growth(NamedTuple):
@@ -105,7 +108,7 @@ def grow(
             return step - 1, ENDED
 
         is_above = candidates[2][winner] > 0
-        if is_pair:  # the taxon of higher risk goes above
+        if is_pair:  # the pair is turned so that z is positive
             _enter(growth, 0, candidates[0][winner], z > 0)
             is_above, z, theta[-1] = z < 0, abs(z), abs(theta[-1])
         _enter(growth, step, candidates[1][winner], is_above)
@@ -115,6 +118,6 @@ def grow(
         log_ratio = log_pvalue - _log_pvalue(growth.z[step - 1])
         if not is_pair and log_ratio > math.log1p(-rules.decrement):
             return step, REJECTED
-        if math.exp(log_pvalue) >= rules.pvalue or step + 1 >= min(rules.size, n_taxa):
+        if math.exp(log_pvalue) >= rules.pvalue or step + 1 >= rules.size:
             return step, ENDED
     return wanted, GROWING

@@ -74,7 +74,8 @@ class Procedure:
 
     def _search(self, logs: Floats, runner: Runner | None = None) -> Search:
         decrement = self.threshold if self.size_rule == "min_decrement" else -math.inf
-        rules = Rules(float(self.stopping_pvalue), float(decrement), int(self.max_size))
+        size = int(min(self.max_size, logs.shape[1]))
+        rules = Rules(float(self.stopping_pvalue), float(decrement), size)
         return Search(self.regression, logs, rules, self._sequential_test(logs), runner)
 
     def _sequential_test(self, logs: Floats) -> FineTest | BootstrapTest | None:
