@@ -225,7 +225,8 @@ def survbal_null(
         )
     ax, null = axes(ax), run["null_statistic"]
     ax.hist(null, bins=30, color=GREY, label=f"{len(null):,} permutations")
-    ax.axvline(run["statistic"], color=RED, label="Observed")
+    ax.axvline(run["statistic"], ymax=0.8, color=RED, label="Observed")
+    ax.margins(y=0.25)  # room for the legend
     ax.set(xlabel="Wald |z| of the selected balance", ylabel="Permutations")
     ax.legend(frameon=False)
     _title(ax, run, "What the search finds by chance")
