@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from omistat_containers.arrays import Array, Bools, Floats
+from omistat_containers.arrays import Array, Bools, Floats, all_whole
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
@@ -148,7 +148,7 @@ def _totals(selection: Selection) -> tuple[Floats, bool]:
                 if logs
                 else "Correct the value; an absent feature has count 0.",
             )
-        whole = whole and (values.dtype.kind != "f" or bool((values == np.rint(values)).all()))
+        whole = whole and (values.dtype.kind != "f" or all_whole(values))
         totals += np.asarray(stored.sum(axis=1, dtype=np.float64)).ravel()
     return totals, whole
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omistat_containers.arrays import all_whole
 from omistat_containers.errors import InputError, listing, warn
 from omistat_containers.ids import as_ids, is_among, n_matches
 from omistat_containers.readers.cells import (
@@ -134,7 +135,7 @@ def _numbers(name: str, cells: list[str], mark: Decimal | None) -> Any:
             f"Column {name!r} should hold numbers with the decimal mark {mark or '.'!r}, but has "
             f"{listing(sorted(bad))}. Correct these cells."
         )
-    is_whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+    is_whole = (np.abs(values) < 2**53).all() and all_whole(values)
     return values.astype(np.int64) if is_whole else values
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from omistat_containers.arrays import all_whole
 from omistat_containers.errors import InputError, listing, warn
 from omistat_containers.ids import as_ids
 from omistat_containers.matrix import BLOCK_CELLS
@@ -78,7 +79,7 @@ def _is_counts(values: Any) -> bool:
     if stored.dtype.kind != "f":
         return bool(stored.min(initial=0) >= 0)
     blocks = (stored[start : start + BLOCK_CELLS] for start in range(0, len(stored), BLOCK_CELLS))
-    return all(b.min() >= 0 and b.max() < 2**53 and (b == np.rint(b)).all() for b in blocks)
+    return all(b.min() >= 0 and b.max() < 2**53 and all_whole(b) for b in blocks)
 
 
 def _units(values: Any) -> str | None:

@@ -13,9 +13,11 @@ _R = TypeVar("_R")
 class _Kernel:
     """Stands in for a numba dispatcher, to Python and to other kernels, until one is needed."""
 
+    __qualname__: str
+
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
-        self.py_func, self._name = function, function.__qualname__
+        self.py_func = function
         self.targetoptions = options
 
     @functools.cached_property
@@ -25,7 +27,7 @@ class _Kernel:
         # numba's cache misses a change to a callee in another file, even across an upgrade. Its
         # files are named after the function, so the name stands for all the code within reach.
         folder = Path(self.py_func.__code__.co_filename).parent
-        self.py_func.__qualname__ = f"{self._name}_{_digest(folder)}"
+        self.py_func.__qualname__ = f"{self.__qualname__}_{_digest(folder)}"
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         compiler = functools.partial(njit, self.py_func, **self.targetoptions, **options)
         try:
@@ -41,7 +43,7 @@ class _Kernel:
         return self.dispatcher(*args, **kwargs)
 
     def __reduce__(self) -> str:
-        return self._name  # workers import it by name, and so use their cache
+        return self.__qualname__  # workers import it by name, and so use their cache
 
 
 @functools.cache

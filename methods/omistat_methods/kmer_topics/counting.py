@@ -227,8 +227,9 @@ class _SortingCounter:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        self._tally = self._room = Tally.empty(recipe.scaled)
-        self._buffer, self._repeats = np.empty(0, np.uint64), np.empty(0, np.int64)
+        self._tally = Tally.empty(recipe.scaled)
+        self._codes, self._counts = _reserved(0)
+        self._buffer, self._repeats = _reserved(0)
         self._size = self._limit = 0
 
     def add(self, batch: Batch) -> tuple[Codes, Ints]:
@@ -249,9 +250,9 @@ class _SortingCounter:
             n_new, self._size = _collapse(words, self._repeats), 0
             most = len(old.codes) + n_new
             check_size("The distinct k-mers", 16 * most, REMEDY)
-            if most > len(self._room.codes):
-                self._room = Tally(*_reserved(most), old.scaled)
-            codes, counts = self._room.codes[:most], self._room.counts[:most]
+            if most > len(self._codes):
+                self._codes, self._counts = _reserved(most)
+            codes, counts = self._codes[:most], self._counts[:most]
             codes[n_new:], counts[n_new:] = old.codes, old.counts  # out of the merge's way
             new = words[:n_new], self._repeats[:n_new]
             size = _merge(codes[n_new:], counts[n_new:], *new, codes, counts)

@@ -7,7 +7,7 @@ import numpy as np
 from mudata import MuData
 from scipy import sparse
 
-from omistat_containers.arrays import Array, Bools, Floats
+from omistat_containers.arrays import Array, Bools, Floats, all_whole
 from omistat_containers.collapsing import collapse
 from omistat_containers.counts import (
     COUNTS_LAYER,
@@ -244,7 +244,7 @@ def _sample_sums(selection: Selection) -> tuple[Floats, Floats, bool]:
         totals += _sums(values, axis=1)
         present += _sums(values != 0, axis=1)
         stored = values.data if sparse.issparse(values) else values
-        is_counts = is_counts and bool(((stored >= 0) & (stored == np.rint(stored))).all())
+        is_counts = is_counts and bool((stored >= 0).all()) and all_whole(stored)
     return totals, present, is_counts and bool(np.isfinite(totals).all())
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from omistat_containers.arrays import all_whole
 from omistat_containers.counts import COUNTS_LAYER, library_sizes, refuse_cells, replace_values
 from omistat_containers.errors import InputError, check_number, counted, listing
 from omistat_containers.notes import get_note
@@ -99,7 +100,7 @@ def clr(
             f"Found {counted(empty.sum(), 'empty sample')}: {listing(selection.samples[empty])}. "
             "Leave empty samples out with om.pp.filter_samples."
         )
-    if pseudocount is None and not values.all() and (values == np.rint(values)).all():
+    if pseudocount is None and not values.all() and all_whole(values):
         pseudocount = PSEUDOCOUNT
     if not pseudocount:
         refuse_cells(
