@@ -16,10 +16,11 @@ FILE_FORMATS = ("h5ad", "zarr", "h5mu")
 
 
 def public_data(name):
-    """A path under ../shared/data. Without it a test is skipped, or fails in CI."""
+    """A path under ../shared/data. Without it a test is skipped, or fails if it is required."""
     path = SHARED / "data" / name
     if not path.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs ../shared/data/{name}")
+        is_required = os.environ.get("OMISTAT_REQUIRE_DATA")
+        (pytest.fail if is_required else pytest.skip)(f"needs ../shared/data/{name}")
     return path
 
 

@@ -9,8 +9,11 @@ import numpy as np
 from omistat_containers.arrays import Array, Floats
 from omistat_containers.design import Design, find_level
 from omistat_containers.errors import InputError, listing
+from omistat_containers.messages import Argument
 
 Contrast: TypeAlias = tuple[str, object, object] | Sequence[Any] | Array | None
+
+_CONTRAST = Argument("contrast", bare=True)
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,11 @@ def build_hypothesis(design: Design, test: Sequence[str], contrast: Contrast = N
     tested = [position for name in test for position in design.positions(name)]
     if contrast is None:
         if not tested:
-            raise InputError("Nothing to test. Name an obs column as test, or give a contrast.")
+            raise InputError(
+                "Nothing to test.",
+                "Name a metadata column to test, or give a contrast.",
+                argument="test",
+            )
         gamma, labels = identity[tested], tuple(design.labels[i] for i in tested)
     elif contrast_columns(contrast):
         gamma, labels = _between_levels(design, list(contrast))
@@ -54,14 +61,22 @@ def build_hypothesis(design: Design, test: Sequence[str], contrast: Contrast = N
 
 def _between_levels(design: Design, contrast: list[Any]) -> tuple[Floats, tuple[str]]:
     if len(contrast) != 3:
-        raise InputError(f"contrast must be (column, level, level) or a matrix, not {contrast!r}.")
+        raise InputError(
+            (_CONTRAST, f" must be (column, level, level) or a matrix, not {contrast!r}.")
+        )
     name, *pair = contrast
     levels = design.term(name).levels
     if not levels:
-        raise InputError(f"{name!r} was fitted as a number. Make it categorical to compare levels.")
+        raise InputError(
+            f"{name!r} was fitted as a number.",
+            "Make it categorical to compare levels.",
+            column=name,
+        )
     first, second = (find_level(name, level, levels) for level in pair)
     if first == second:
-        raise InputError(f"contrast compares {levels[first]!r} with itself. Name two levels.")
+        raise InputError(
+            (_CONTRAST, f" compares {levels[first]!r} with itself."), "Name two levels."
+        )
     coding = np.zeros((len(levels), design.matrix.shape[1]))
     coding[np.arange(1, len(levels)), design.positions(name)] = 1
     return coding[[first]] - coding[[second]], (f"{name}: {levels[first]} vs {levels[second]}",)
@@ -70,8 +85,11 @@ def _between_levels(design: Design, contrast: list[Any]) -> tuple[Floats, tuple[
 def _as_gamma(design: Design, tested: list[int], contrast: Contrast) -> Floats:
     n_columns = design.matrix.shape[1]
     wrong_shape = InputError(
-        "contrast must be (column, level, level), or a matrix of finite numbers with a column "
-        f"for each of: {listing(design.labels, 30)}."
+        (
+            _CONTRAST,
+            " must be (column, level, level), or a matrix of finite numbers with a column "
+            f"for each of: {listing(design.labels, 30)}.",
+        )
     )
     try:
         given = np.atleast_2d(np.asarray(contrast, float))
@@ -83,7 +101,9 @@ def _as_gamma(design: Design, tested: list[int], contrast: Contrast) -> Floats:
     gamma = np.zeros((len(given), n_columns))
     gamma[:, slice(None) if given.shape[1] == n_columns else tested] = given
     if np.linalg.matrix_rank(gamma) < len(gamma):
-        raise InputError("The rows of contrast are linearly dependent. Remove the redundant ones.")
+        raise InputError(
+            ("The rows of ", _CONTRAST, " are linearly dependent."), "Remove the redundant ones."
+        )
     return gamma
 
 

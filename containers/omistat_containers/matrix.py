@@ -10,6 +10,7 @@ from scipy import sparse
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.errors import check_size
+from omistat_containers.messages import Argument
 
 BLOCK_CELLS = 2**21
 _READ_CELLS = 2**22  # stored values, so zeros of a sparse matrix do not count
@@ -62,7 +63,8 @@ class Matrix:
         """The values as float64, in any memory order, with NaN where missing."""
         if not (isinstance(self.source, np.ndarray) and self.source.dtype == np.float64):
             what = "A dense matrix of {:,} × {:,}".format(*self.shape)
-            check_size(what, 8 * self.shape[0] * self.shape[1], "Use fewer features (mask_var=).")
+            fewer = "Use fewer features (", Argument("mask_var"), ")."
+            check_size(what, 8 * self.shape[0] * self.shape[1], fewer)
         values = self.stored()
         values = np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
         if self.missing_value is None:

@@ -12,6 +12,16 @@ def get_note(adata: AnnData, name: str) -> Any:
     return adata.uns.get(NOTES_KEY, {}).get(name)
 
 
+def steps_so_far(adata: AnnData) -> list[str]:
+    """What omistat did to the table, from reading it on, as a methods section would say it."""
+    return [str(step) for step in adata.uns.get(NOTES_KEY, {}).get("steps", ())]
+
+
+def note_step(adata: AnnData, sentence: str) -> None:
+    """Add to `steps_so_far`. Runs keep them for their methods paragraph."""
+    set_notes(adata, steps=[*steps_so_far(adata), sentence])
+
+
 def set_notes(adata: AnnData, **notes: object) -> None:
     """Add notes, or remove those given as None."""
     # A whole entry is assigned: editing it in place would reach through a view to its parent.

@@ -10,6 +10,7 @@ from anndata import AnnData
 from mudata import MuData
 
 from omistat_containers.annotating import add_metadata, add_taxonomy
+from omistat_containers.arguments import checked
 from omistat_containers.collapsing import collapse, taxon_ids
 from omistat_containers.combining import add_global_metadata, aligned, stacked
 from omistat_containers.errors import InputError, check_choice, gather_warnings, listing, warn
@@ -50,6 +51,7 @@ class _Request:
     text: dict[str, Any]
 
 
+@checked
 def read(
     path: FilePath | Sequence[FilePath] | Mapping[str, FilePath] | pd.DataFrame | Container,
     *,
@@ -142,10 +144,11 @@ def read(
         elif tree is not None:
             data.uns["tree"] = read_tree(tree, data.var_names)
     if messages:
-        set_notes(data, warnings=messages)
+        set_notes(data, warnings=list(map(str, messages)))
     return data
 
 
+@checked
 def combine(
     tables: Mapping[str, AnnData | pd.DataFrame | FilePath],
     *,

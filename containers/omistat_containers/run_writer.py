@@ -1,7 +1,6 @@
 """Store a run under one key, in slots that survive slicing and h5ad, h5mu and zarr files.
 
-A method hands over named variables with named dimensions, as for an `xarray.Dataset`. The
-dimensions decide the slot:
+A method hands over values for its declared `Variable`s. Their dimensions decide the slot:
 
 - `(FEATURE,)` and `(SAMPLE,)`: a column of the DataFrame `varm[key]` or `obsm[key]`.
 - `(FEATURE, ...)` and `(SAMPLE, ...)`: an array in `varm` or `obsm`.
@@ -15,7 +14,7 @@ The first array in a slot without columns takes `key` itself; the others take `k
 import functools
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from pathlib import PurePath
 from typing import Any, ParamSpec, TypeVar
@@ -25,22 +24,23 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from omistat_containers.arrays import Array, Ints
+from omistat_containers.arrays import Array, Bools, Ints
 from omistat_containers.errors import InputError, gather_warnings, warn
-from omistat_containers.notes import NOTES_KEY, get_note
-from omistat_containers.runs import FEATURE, OTHER_FEATURE, SAMPLE, SCHEMA, Run, is_run
+from omistat_containers.messages import Argument, Message, Sentence, as_json
+from omistat_containers.notes import NOTES_KEY, get_note, steps_so_far
+from omistat_containers.runs import FEATURE, OTHER_FEATURE, SAMPLE, SCHEMA, Run, Variable, is_run
 from omistat_containers.selection import Container, Selection, editable
 from omistat_containers.version import __version__
 
-Variables = Mapping[str, Any]
-"""By name, a scalar or a pair `(dims, values)`; one dimension may be given as plain text."""
+Variables = Mapping[Any, Any]
+"""Values by `Variable`."""
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 _NOT_PARAMS = ("copy", "n_jobs", "executor")  # they cannot change a result
 _MOST_PARAM_VALUES = 1000
-_call: ContextVar[tuple[dict[str, Any], list[str]]] = ContextVar("call")
+_call: ContextVar[tuple[dict[str, Any], list[Message]]] = ContextVar("call")
 
 
 def records_call(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -74,18 +74,21 @@ def write_run(
     key: str | None,
     copy: bool,
     params: Mapping[str, Any] | None = None,
+    tested: Bools | None = None,
+    findings: Callable[[Run], Iterable[Sentence]] | None = None,
 ) -> Container | None:
     """Store a finished run, from inside a function under `records_call`.
 
-    `variables` cover the selected samples and features. The others get NaN, 0 or False, and the
-    `status` "masked". `question` says in words what was tested; `params` are stored beside the
-    call's own. Returns what a `tl` function does.
+    `variables` cover the selected samples, and the selected features or only those of them that
+    are `tested`. The others get NaN, 0 or False, and the `status` "masked". `question` says in
+    words what was tested; `params` are stored beside the call's own. The `findings` are stored too,
+    so that no later change to the object alters them. Returns what a `tl` function does.
     """
     key = method if key is None else key
     arguments, warnings = _call.get()
     from_reading = get_note(selection.adata, "warnings")
-    warnings = [*map(str, [] if from_reading is None else from_reading), *warnings]
-    entries, values, layout = _arrange(selection, variables, key)
+    texts = map(str, [*([] if from_reading is None else from_reading), *warnings])
+    entries, values, layout = _arrange(selection, variables, key, tested)
     record = {
         "method": method,
         "schema": SCHEMA,
@@ -95,7 +98,8 @@ def write_run(
         "layout": json.dumps(layout),
         "samples": selection.samples.to_numpy(object, copy=True),
         "features": selection.features.to_numpy(object, copy=True),
-        "warnings": np.array(list(dict.fromkeys(warnings)), object),
+        "steps": np.array(steps_so_far(selection.adata), object),
+        "warnings": np.array(list(dict.fromkeys(texts)), object),
     }
     assert not record.keys() & values.keys(), "a variable takes a reserved name"
     entries["uns", key] = record | values
@@ -105,41 +109,54 @@ def write_run(
         getattr(adata, slot)[name] = value
     for slot, name in old - entries.keys():
         getattr(adata, slot).pop(name, None)
+    if findings is not None:
+        run = Run(adata, key, selection.mod, None if selection.mod is None else data)
+        adata.uns[key] = {**run.record, "findings": as_json(findings(run))}
     return data if copy else None
 
 
 def _check_key(key: object) -> None:
     if not isinstance(key, str) or key in ("", ".", "..", NOTES_KEY) or {"/", "\\"} & set(key):
         raise InputError(
-            f"key_added={key!r} cannot name a result in a saved file. "
-            f"Use text without slashes, other than {NOTES_KEY!r}."
+            (Argument("key_added", key), " cannot name a result in a saved file."),
+            f"Use text without slashes, other than {NOTES_KEY!r}.",
+            argument="key_added",
         )
 
 
 def _arrange(
-    selection: Selection, variables: Variables, key: str
+    selection: Selection, variables: Variables, key: str, tested: Bools | None
 ) -> tuple[dict[tuple[str, str], Any], dict[str, Any], dict[str, Any]]:
     """Entries of the aligned slots, values for `uns[key]`, and where each variable went."""
     adata, matrix = selection.adata, selection.matrix
-    axes = {
-        SAMPLE: (matrix.rows, adata.n_obs),
-        FEATURE: (matrix.columns, adata.n_vars),
-        OTHER_FEATURE: (matrix.columns, adata.n_vars),
-    }
+    everything = matrix.columns, adata.n_vars
+    narrowed = everything if tested is None else (matrix.columns[tested], adata.n_vars)
     columns: dict[str, dict[str, Any]] = {"obsm": {}, "varm": {}}
     layout: dict[str, Any] = {}
     arrays, in_uns = [], {}
-    for name, variable in variables.items():
-        dims, values = variable if isinstance(variable, tuple) else ((), variable)
-        dims = (dims,) if isinstance(dims, str) else dims
+    for variable, values in variables.items():
+        if isinstance(variable, Variable):
+            name, dims = variable.name, variable.dims
+            if variable.flattens and values.shape[1] == 1:
+                dims, values = dims[:1], values[:, 0]
+        else:  # TODO: delete once every method declares its variables
+            name, (dims, values) = variable, values if isinstance(values, tuple) else ((), values)
+            dims = (dims,) if isinstance(dims, str) else dims
         slot = _slot(dims)
+        axes = [
+            (matrix.rows, adata.n_obs)
+            if dim == SAMPLE
+            else (everything if size == len(matrix.columns) else narrowed)
+            for dim, size in zip(dims, np.shape(values), strict=True)
+            if dim in (SAMPLE, FEATURE, OTHER_FEATURE)
+        ]
         layout[name] = {"dims": dims, "slot": slot, "key": key}
         if slot == "uns":
             in_uns[name] = _storable(values) if dims else np.asarray(values).item()
         elif len(dims) == 1:
-            columns[slot][name] = _column(name, values, *axes[dims[0]])
+            columns[slot][name] = _column(name, values, *axes[0])
         else:
-            arrays.append((slot, name, _widen(values, [axes[dim] for dim in dims if dim in axes])))
+            arrays.append((slot, name, _widen(values, axes)))
     index = {"obsm": adata.obs_names, "varm": adata.var_names}
     entries = {
         (slot, key): pd.DataFrame(frame, index=index[slot])
@@ -203,14 +220,16 @@ def _replaced_entries(
     for slot, name in entries.keys() - owned:
         if name in getattr(adata, slot):
             raise InputError(
-                f"{slot}[{name!r}] exists and is not part of a run stored as {key!r}. "
-                "Choose another key_added, or delete that entry."
+                f"{slot}[{name!r}] exists and is not part of a run stored as {key!r}.",
+                ("Choose another ", Argument("key_added", bare=True), "."),
+                "Deleting that entry also makes room.",
+                argument="key_added",
             )
     new = entries["uns", key]
     if old and (old.method, old.question) != (new["method"], new["question"]):
         warn(
-            f"Replacing the run {key!r} ({old.question}) with another ({new['question']}). "
-            "Give each a key_added to keep both."
+            f"Replacing the run {key!r} ({old.question}) with another ({new['question']}).",
+            ("Give each a ", Argument("key_added", bare=True), " to keep both."),
         )
     return owned
 

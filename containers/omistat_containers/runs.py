@@ -1,10 +1,10 @@
 """Find and read the runs stored in a container. `run_writer` describes the slots."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,38 @@ from mudata import MuData
 from scipy import sparse
 
 from omistat_containers.errors import InputError, check_size, listing, warn
+from omistat_containers.messages import Argument, Function
 from omistat_containers.selection import Container, modality
 
 if TYPE_CHECKING:
     import xarray as xr
 
-SCHEMA = 1
+SCHEMA = 2
 SAMPLE, FEATURE, OTHER_FEATURE = "sample", "feature", "other_feature"
+
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Variable(Generic[_T]):
+    """Something that runs store, with the type that reading it gives.
+
+    A method declares each once, as in `PVALUE: Variable[Floats] = Variable("pvalue", FEATURE)`.
+    """
+
+    name: str
+    dim: str | None = None
+    """The first dimension. None for a scalar."""
+    others: tuple[str, ...] = ()
+    """The further dimensions."""
+    flattens: bool = False
+    """Whether a single column is stored without its dimension. It is still read with it."""
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        """All dimensions."""
+        return () if self.dim is None else (self.dim, *self.others)
 
 
 @dataclass(frozen=True)
@@ -29,6 +54,14 @@ class Run:
     adata: AnnData
     key: str
     mod: str | None = None
+    mdata: MuData | None = None
+    label: str | None = None
+    """The `var` column by which the reader wants features named."""
+
+    def call(self, function: Callable[..., _T], **keywords: Any) -> _T:
+        """Apply a public getter or plot to this run."""
+        data = self.adata if self.mdata is None else self.mdata
+        return function(data, key=self.key, mod=self.mod, **keywords)
 
     @property
     def record(self) -> Mapping[str, Any]:
@@ -39,6 +72,11 @@ class Run:
     def method(self) -> str:
         """The method's name."""
         return str(self.record["method"])
+
+    @property
+    def schema(self) -> int:
+        """1 for a run of omistat 0.1, whose default procedures were others."""
+        return int(self.record["schema"])
 
     @property
     def question(self) -> str:
@@ -75,17 +113,30 @@ class Run:
         places = {(place["slot"], place["key"]) for place in self.layout.values()}
         return places | {("uns", self.key)}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.layout
+    def __contains__(self, variable: Variable[Any] | str) -> bool:
+        return _name(variable) in self.layout
 
-    def __getitem__(self, name: str) -> Any:
-        """A Python scalar, an array (text as objects) or a sparse matrix. Not a copy."""
+    @overload
+    def __getitem__(self, variable: Variable[_T]) -> _T: ...
+    @overload
+    def __getitem__(self, variable: str) -> Any: ...
+    def __getitem__(self, variable: Variable[Any] | str) -> Any:
+        """A Python scalar, an array (text as objects) or a sparse matrix. Not a copy.
+
+        A plain name is for code that walks `layout`.
+        """
+        values = self._read(_name(variable))
+        is_flat = isinstance(variable, Variable) and variable.flattens and values.ndim == 1
+        return values[:, None] if is_flat else values
+
+    def _read(self, name: str) -> Any:
         place = self.layout[name]
         slot, key, dims = place["slot"], place["key"], place["dims"]
         if key not in getattr(self.adata, slot):
             raise InputError(
                 f"The run {self.key!r} has lost {slot}[{key!r}], as happens when objects are "
-                "concatenated. Run the analysis again."
+                "concatenated.",
+                "Run the analysis again.",
             )
         values = getattr(self.adata, slot)[key]
         if slot == "uns" or len(dims) == 1:
@@ -99,12 +150,12 @@ class Run:
             return values.item()
         return values.astype(object) if values.dtype.kind in "UT" else values
 
-    def frame(self, dim: str, names: Iterable[str] | None = None) -> pd.DataFrame:
+    def frame(self, dim: str, names: Iterable[Variable[Any] | str] | None = None) -> pd.DataFrame:
         """A copy of the variables along one dimension, all of them unless named."""
         if names is None:
             along = [name for name, place in self.layout.items() if place["dims"] == [dim]]
             names = [name for name in along if name != dim]
-        columns = {name: self[name] for name in names}
+        columns = {name: self[name] for name in map(_name, names)}
         return pd.DataFrame(columns, index=self.labels(dim), copy=True)
 
     def labels(self, dim: str) -> pd.Index | None:
@@ -130,8 +181,20 @@ class Run:
         aligned = dims & {SAMPLE, FEATURE, OTHER_FEATURE}
         coords = {dim: np.asarray(self.labels(dim), object) for dim in sorted(aligned)}
         attrs = {name: str(self.record[name]) for name in ("method", "question", "version")}
-        details = {"schema": int(self.record["schema"]), "params": self.record["params"]}
+        details = {"schema": self.schema, "params": self.record["params"]}
         return xr.Dataset(variables, coords, attrs | details | {"warnings": self.warnings})
+
+    def verified(self) -> Self:
+        """The run, if this release can read it. Warns if its samples have changed."""
+        if self.schema > SCHEMA:
+            raise InputError(
+                f"The run {self.key!r} was saved by omistat {self.record['version']}, which is "
+                "newer than this one.",
+                "Upgrade omistat.",
+            )
+        if change := self.sample_change():
+            warn(change)
+        return self
 
     def sample_change(self) -> str | None:
         """A sentence on samples that were used but are gone, if there are any."""
@@ -145,6 +208,10 @@ class Run:
         )
 
 
+def _name(variable: Variable[Any] | str) -> str:
+    return variable if isinstance(variable, str) else variable.name
+
+
 def is_run(entry: object) -> bool:
     """Whether an entry of `uns` is a run's record."""
     return isinstance(entry, Mapping) and {"method", "schema", "layout"} <= entry.keys()
@@ -154,7 +221,7 @@ def stored_runs(data: Container, mod: str | None = None) -> list[Run]:
     """Every run in a container, or in one of its modalities, sorted by key."""
     mods = list(data.mod) if isinstance(data, MuData) and mod is None else [mod]
     return [
-        Run(adata, key, name)
+        Run(adata, key, name, None if name is None else data)
         for name in mods
         for adata in [modality(data, name)]
         for key in sorted(key for key, entry in adata.uns.items() if is_run(entry))
@@ -162,7 +229,12 @@ def stored_runs(data: Container, mod: str | None = None) -> list[Run]:
 
 
 def read_run(
-    data: Container, key: str | None, *, mod: str | None, methods: Collection[str] | None = None
+    data: Container,
+    key: str | None,
+    *,
+    mod: str | None,
+    methods: Collection[str] | None = None,
+    label: str | None = None,
 ) -> Run:
     """The run under `key`, made by one of `methods`. Warns if its samples have changed.
 
@@ -175,20 +247,16 @@ def read_run(
     kind = "run" if methods is None else f"{' or '.join(methods)} run"
     if not found:
         raise InputError(
-            f"There is no {kind}{'' if key is None else f' under the key {key!r}'}. "
-            + (f"Stored keys: {listing((run.key for run in runs), 30)}." if runs else "")
-            + ("" if runs else "Run the analysis first, with om.tl.")
+            f"There is no {kind}{'' if key is None else f' under the key {key!r}'}.",
+            f"Stored keys: {listing((run.key for run in runs), 30)}."
+            if runs
+            else ("Run the analysis first, with ", Function("tl"), "."),
         )
     if len(found) > 1:
         keys = dict.fromkeys(run.key for run in found)
         argument, choices = ("key", keys) if len(keys) > 1 else ("mod", [run.mod for run in found])
-        raise InputError(f"Say which {kind} with {argument}=: {listing(choices, 30)}.")
-    (run,) = found
-    if run.record["schema"] > SCHEMA:
         raise InputError(
-            f"The run {run.key!r} was saved by omistat {run.record['version']}, which is newer "
-            "than this one. Upgrade omistat."
+            (f"Say which {kind} with ", Argument(argument), f": {listing(choices, 30)}."),
+            argument=argument,
         )
-    if change := run.sample_change():
-        warn(change)
-    return run
+    return replace(found[0], label=label).verified()

@@ -12,12 +12,15 @@ from mudata import MuData
 from omistat_containers.arrays import Array, Bools
 from omistat_containers.errors import InputError, check_choice, counted, listing, unknown, warn
 from omistat_containers.matrix import Matrix
+from omistat_containers.messages import Argument, Code
 from omistat_containers.notes import get_note
 
 Container: TypeAlias = AnnData | MuData
 Columns: TypeAlias = str | Sequence[str] | None
 Mask: TypeAlias = str | Sequence[str] | Sequence[bool] | Array | pd.Series | None
 Missing: TypeAlias = Literal["raise", "drop"]
+
+_METADATA_COLUMN = "metadata column"
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,6 @@ def select(
     missing: Missing = "raise",
 ) -> Selection:
     """Resolve the shared arguments; `columns` are the metadata that the analysis needs."""
-    check_choice("missing", missing, ("raise", "drop"))
     mod = modality_name(data, mod)
     adata = modality(data, mod)
     source = _source(adata, layer)
@@ -82,10 +84,10 @@ def select(
     selection = _without_gaps(selection, missing)
     if 0 in selection.matrix.shape:
         raise InputError(
-            "Nothing to analyse: {} samples and {} features are left. ".format(
+            "Nothing to analyse: {} samples and {} features are left.".format(
                 *selection.matrix.shape
-            )
-            + "Check the table, the masks and the missing values."
+            ),
+            "Check the table, the masks and the missing values.",
         )
     return selection
 
@@ -99,10 +101,11 @@ def align(first: Selection, second: Selection, missing: Missing) -> tuple[Select
     if shared.empty:
         raise InputError(
             f"{first.mod!r} and {second.mod!r} share no sample ids: {listing(first.samples, 3)} "
-            f"against {listing(second.samples, 3)}. Give the samples the same ids in both."
+            f"against {listing(second.samples, 3)}.",
+            "Give the samples the same ids in both.",
         )
     if len(lacking):
-        _drop_or_raise(f"only one of {first.mod!r} and {second.mod!r}", lacking, missing)
+        drop_or_raise(f"only one of {first.mod!r} and {second.mod!r}", lacking, missing)
     return (
         first.take_samples(first.samples.get_indexer(shared)),
         second.take_samples(second.samples.get_indexer(shared)),
@@ -120,17 +123,16 @@ def modality_name(data: Container, mod: str | None) -> str | None:
     """The modality meant: None for an AnnData, and a MuData's only one if none is named."""
     if isinstance(data, MuData):
         if mod is None and len(data.mod) != 1:
-            raise InputError(f"Say which modality to use with mod=: {listing(data.mod, 30)}.")
+            choices = f": {listing(data.mod, 30)}."
+            raise InputError(("Say which modality to use with ", Argument("mod"), choices))
         name = next(iter(data.mod)) if mod is None else mod
-        check_choice("modality", name, data.mod)
+        if name not in data.mod:
+            raise unknown("modality", name, data.mod)
         return name
-    if not isinstance(data, AnnData):
-        raise InputError(
-            f"Expected an AnnData or a MuData, not {type(data).__name__}. "
-            "om.io.read makes one from a file or a DataFrame."
-        )
     if mod is not None:
-        raise InputError(f"mod={mod!r} needs a MuData, but this is an AnnData. Leave mod out.")
+        raise InputError(
+            (Argument("mod", mod), " needs a MuData, but this is an AnnData."), "Leave it out."
+        )
     return None
 
 
@@ -153,7 +155,7 @@ def obs_column(data: Container, mod: str | None, name: str) -> pd.Series:
     if name not in (known := {*own, *data.obs}) and as_read in known:
         name = as_read
     if not isinstance(data, MuData):
-        return _column(own, name, "obs column")
+        return _column(own, name, _METADATA_COLUMN)
     visible = {
         f"{other}:{column}": values
         for other, table in data.mod.items()
@@ -161,9 +163,9 @@ def obs_column(data: Container, mod: str | None, name: str) -> pd.Series:
     }
     visible.update(data.obs.items())
     if name not in own and name not in visible:
-        raise unknown("obs column", name, [*own, *visible])
+        raise _unknown_column(_METADATA_COLUMN, name, [*own, *visible])
     if name not in visible:
-        return _column(own, name, "obs column")
+        return _column(own, name, _METADATA_COLUMN)
     shared = visible[name].reindex(adata.obs_names)
     if name not in own:
         return shared
@@ -171,7 +173,9 @@ def obs_column(data: Container, mod: str | None, name: str) -> pd.Series:
     if (differ := own[name][both].astype(object) != shared[both].astype(object)).any():
         raise InputError(
             f"Column {name!r} differs between the MuData's obs and that of {mod!r}, for "
-            f"{listing(differ.index[differ])}. Rename or delete one of the two."
+            f"{listing(differ.index[differ])}.",
+            "Rename or delete one of the two.",
+            column=name,
         )
     return own[name]
 
@@ -181,7 +185,7 @@ def check_unique(ids: pd.Index, what: str) -> None:
     if not ids.is_unique:
         repeated = ids[ids.duplicated()].unique()
         raise InputError(
-            f"There are duplicate {what} ids: {listing(repeated)}. Rename, merge or remove them."
+            f"There are duplicate {what} ids: {listing(repeated)}.", "Rename, merge or remove them."
         )
 
 
@@ -192,8 +196,15 @@ def editable(data: Container, mod: str | None, *, copy: bool) -> tuple[Container
         data = data.to_memory(copy=True)
     elif adata.isbacked and (copy or adata.is_view):
         raise InputError(
-            "Results cannot be stored in a view or copy of a backed object. Pass the whole "
-            "object, with mask_obs= or mask_var=, or load it into memory first."
+            "Results cannot be stored in a view or copy of a backed object.",
+            (
+                "Pass the whole object, with ",
+                Argument("mask_obs"),
+                " or ",
+                Argument("mask_var"),
+                ".",
+            ),
+            ("Loading it with ", Code("to_memory()"), " works too."),
         )
     elif copy:
         data = data.copy()
@@ -203,13 +214,27 @@ def editable(data: Container, mod: str | None, *, copy: bool) -> tuple[Container
 def refuse_backed(selection: Selection, copy: bool) -> None:
     """Refuse to change a matrix that is on disk."""
     if selection.adata.isbacked and not copy:
-        raise InputError("A backed object cannot be changed in place. Pass copy=True.")
+        raise InputError(
+            "A backed object cannot be changed in place.", ("Pass ", Argument("copy", True), ".")
+        )
 
 
 def _column(frame: pd.DataFrame, name: str, what: str) -> pd.Series:
-    check_choice(what, name, frame.columns)
+    if name not in frame.columns:
+        raise _unknown_column(what, name, frame.columns)
     check_unique(frame.columns[frame.columns == name], what)
     return frame[name]
+
+
+def _unknown_column(what: str, name: str, columns: Iterable[object]) -> InputError:
+    if name in (str(column) for column in columns if not isinstance(column, str)):
+        return InputError(
+            f"The {what} {name} is named by a number, not by text.",
+            ("Rename the columns, as with ", Code("columns.astype(str)"), "."),
+            column=name,
+        )
+    elsewhere = "If it is in another file, add ", Argument("metadata", of="io.read"), "."
+    return unknown(what, name, columns, *[elsewhere] * (what == _METADATA_COLUMN), column=name)
 
 
 def _source(adata: AnnData, layer: str | None) -> Any:
@@ -218,9 +243,12 @@ def _source(adata: AnnData, layer: str | None) -> Any:
         check_choice("layer", layer, layers)
     source = adata.X if layer is None else adata.layers[layer]
     if source is None:
-        raise InputError(f"The object has no X. Name a layer with layer=: {listing(layers)}.")
+        raise InputError(
+            "The object has no X.",
+            ("Name a layer with ", Argument("layer"), f": {listing(layers)}."),
+        )
     if source.dtype.kind not in "biuf":
-        raise InputError(f"The matrix holds {source.dtype} values. Convert it to numbers.")
+        raise InputError(f"The matrix holds {source.dtype} values.", "Convert it to numbers.")
     return source
 
 
@@ -233,8 +261,11 @@ def _sample_mask(data: Container, mod: str | None, mask: Mask) -> Bools:
         if values.dtype == bool and values.shape == (data.n_obs,):
             if len(names) == data.n_obs and not names.equals(data.obs_names):
                 raise InputError(
-                    f"mask_obs could follow the sample order of the MuData or of {mod!r}, which "
-                    "differ. Pass a column name, sample ids or a Series indexed by sample."
+                    (
+                        Argument("mask_obs", bare=True),
+                        f" could follow the sample order of the MuData, or that of {mod!r}.",
+                    ),
+                    "Pass a column name, sample ids or a Series indexed by sample.",
                 )
             mask = pd.Series(values, index=data.obs_names)
         elif values.ndim == 1 and values.dtype != bool:
@@ -246,18 +277,21 @@ def _mask(mask: Mask, names: pd.Index, argument: str) -> Bools:
     """Booleans from booleans, a boolean Series (matched by id) or a list of ids."""
     if mask is None:
         return np.ones(len(names), bool)
-    values = mask if isinstance(mask, pd.Series) else pd.Series(mask)
+    subject = Argument(argument, bare=True)
+    values = (
+        mask if isinstance(mask, pd.Series) else pd.Series(mask if np.ndim(mask) == 1 else [None])
+    )
     kind = pd.api.types.infer_dtype(np.asarray(values, object))
     if kind in ("string", "empty") and values.is_unique:
         if len(absent := values[~values.isin(names)]):
-            raise InputError(f"{argument} names ids that are not in the data: {listing(absent)}.")
+            raise InputError((subject, f" names ids that are not in the data: {listing(absent)}."))
         return names.isin(values)
     if kind == "boolean" and not isinstance(values.index, pd.RangeIndex):
         values = values.reindex(names)
     if kind != "boolean" or len(values) != len(names) or values.isna().any():
         raise InputError(
-            f"{argument} must give True or False for each of the {len(names):,} ids: pass the "
-            "name of a boolean column, a boolean array or Series, or a list of distinct ids."
+            (subject, f" must give True or False for each of the {len(names):,} ids."),
+            "Give the name of a true/false column, booleans, or a list of distinct ids.",
         )
     return values.to_numpy(bool)
 
@@ -269,15 +303,18 @@ def _without_gaps(selection: Selection, missing: Missing) -> Selection:
     if not gaps:
         return selection
     incomplete = np.any(list(gaps.values()), axis=0)
-    _drop_or_raise(f"missing values in {listing(gaps)}", selection.samples[incomplete], missing)
+    drop_or_raise(f"missing values in {listing(gaps)}", selection.samples[incomplete], missing)
     return selection.take_samples(~incomplete)
 
 
-def _drop_or_raise(fault: str, samples: pd.Index, missing: Missing) -> None:
+def drop_or_raise(fault: str, samples: pd.Index, missing: Missing) -> None:
+    """Warn that samples with a fault are left out, or refuse them, as `missing` says."""
     subject = f"{counted(len(samples), 'sample')} with {fault}"
     if missing == "raise":
         raise InputError(
-            f"Found {subject}: {listing(samples)}. "
-            'Complete the data, or leave these samples out with missing="drop".'
+            f"Found {subject}: {listing(samples)}.",
+            "Complete the data.",
+            ("Or leave these samples out with ", Argument("missing", "drop"), "."),
+            argument="missing",
         )
     warn(f"Left out {subject}: {listing(samples)}.")

@@ -1,11 +1,13 @@
 """Statistical inference for microbiome and multi-omics data, on AnnData and MuData."""
 
-from omistat import _accessor, datasets, get, io, pl, pp, sim, tl
+from omistat import datasets, get, io, pl, pp, sim, tl
+from omistat._accessor import Accessor
 from omistat.reporting import report
 from omistat_containers.errors import AnalysisWarning, InputError
 from omistat_containers.version import __version__
 
 __all__ = [
+    "Accessor",
     "AnalysisWarning",
     "InputError",
     "__version__",
@@ -18,5 +20,3 @@ __all__ = [
     "sim",
     "tl",
 ]
-
-_accessor.register()

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from omistat_containers.arguments import checked
 from omistat_containers.errors import InputError, optional_import
 from omistat_containers.notes import set_notes
 from omistat_containers.readers.newick import newick_text
@@ -35,6 +36,7 @@ _SHA256 = {
 }
 
 
+@checked
 def throat(*, antibiotic_users: bool = False, cache: str | Path | None = None) -> AnnData:
     """16S counts of 856 OTUs in the throats of 57 smokers and non-smokers, for CAFT.
 
@@ -69,6 +71,7 @@ def throat(*, antibiotic_users: bool = False, cache: str | Path | None = None) -
     return adata if antibiotic_users else adata[adata.obs["antibiotics"] == 0].copy()
 
 
+@checked
 def gvhd(*, cache: str | Path | None = None) -> AnnData:
     """16S counts of 139 gut taxa in 63 recipients of a cell transplant, for SurvBal.
 
@@ -88,6 +91,7 @@ def gvhd(*, cache: str | Path | None = None) -> AnnData:
     return _counts(counts, pd.DataFrame({"time": time, "event": event}))
 
 
+@checked
 def chicken_liver(*, cache: str | Path | None = None) -> AnnData:
     """Log expression of 9,893 genes in the livers of 43 chickens, for FAMT.
 

@@ -1,5 +1,6 @@
 """Retrieve stored results."""
 
+from omistat._summaries import dataset, findings, methods_text, runs, summary
 from omistat_methods.ascend.results import (
     ancestral_matrix,
     ascend_df,
@@ -12,7 +13,6 @@ from omistat_methods.ascend.results import (
     true_ancestral,
 )
 from omistat_methods.caft.results import caft_df
-from omistat_methods.common.results import dataset, findings, methods_text, runs, summary
 from omistat_methods.famt.results import (
     famt_associations,
     famt_df,

@@ -5,12 +5,12 @@ import warnings
 from urllib.parse import urlsplit
 
 import pytest
+from omistat.reporting.examples import EXAMPLES
 
 import omistat as om
 from omistat.app import forms, jobs, sources
 from omistat.app.uploads import Workspace
 from omistat.reporting import script
-from omistat.reporting.examples import EXAMPLES
 
 
 @pytest.mark.parametrize("method", forms.FORMS)

@@ -11,7 +11,7 @@ from omistat_containers.errors import InputError, check_number, check_size
 from omistat_containers.mudata_notices import quiet_mudata
 from omistat_methods.ascend.graph import closure
 from omistat_methods.ascend.results.scoring import TRUE_ADJACENCY, TRUE_ANCESTRAL
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.tasks import Rng, generator, spans
 
 _MOST_IN_GRAPH = 5000
@@ -25,7 +25,7 @@ _BENDS = (
 )
 
 
-@shared_parameters
+@public
 def two_tier(
     n_samples: int = 1000,
     n_background: int = 50,

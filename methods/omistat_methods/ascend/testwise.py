@@ -128,7 +128,7 @@ def _eliminate(block: Floats) -> None:
                     block[a, b] -= weight * block[k, b]
 
 
-@kernel(allocates=False)
+@kernel
 def _partial_z(factor: Floats, products: Floats, square: float, freedom: int) -> float:
     """Test a candidate against the first row given the others, from its products with them."""
     for k in range(len(factor) - 1, 0, -1):

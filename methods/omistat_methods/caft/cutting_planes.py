@@ -13,7 +13,7 @@ from omistat_methods.common.kernels import kernel
 _DEPENDENT = 1e-11
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def add_plane(
     planes: Floats,
     shares: Floats,

@@ -6,10 +6,9 @@ import pandas as pd
 from omistat_containers.errors import counted
 from omistat_containers.runs import SAMPLE, Run, read_run
 from omistat_containers.selection import Container
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.feature_tests import feature_table, strongest
-from omistat_methods.common.method import METHODS, Method
 from omistat_methods.common.multiple_testing import CORRECTION_TITLES
+from omistat_methods.common.public import public
 
 _COLUMNS = (
     "log2fc", "lower", "upper", "statistic", "pvalue", "qvalue", "significant", "status",
@@ -25,13 +24,13 @@ _UNTESTED = {
     "not_converged": "whose fit failed",
 }
 
-_CITATION = (
+CITATION = (
     "Satten GA, Li M, Zhao N (2025). CAFT: A Compositional Log-Linear Model for Microbiome Data "
     "with Zero Cells. bioRxiv, doi:10.1101/2025.11.26.690468."
 )
 
 
-@shared_parameters
+@public
 def caft_df(data: Container, *, key: str | None = None, mod: str | None = None) -> pd.DataFrame:
     """The results of :func:`omistat.tl.caft`, a row per taxon.
 
@@ -44,7 +43,8 @@ def caft_df(data: Container, *, key: str | None = None, mod: str | None = None) 
     return feature_table(read_run(data, key, mod=mod, methods=["caft"]), _COLUMNS)
 
 
-def _findings(run: Run) -> list[str]:
+def findings(run: Run) -> list[str]:
+    """What a run found."""
     significant, status = run["significant"], run["status"]
     n_tested = np.count_nonzero(~np.isnan(run["pvalue"]))
     lines = [
@@ -75,7 +75,8 @@ def _findings(run: Run) -> list[str]:
     return lines
 
 
-def _model_text(run: Run) -> str:
+def model_text(run: Run) -> str:
+    """What a run did."""
     return (
         f"Taxa present in more than {100 * run.params['min_prevalence']:g}% of the "
         f"{len(run.samples)} samples were analysed with CAFT ({run.params['mode']} mode), a rank "
@@ -83,11 +84,12 @@ def _model_text(run: Run) -> str:
     )
 
 
-def _procedure(run: Run) -> str:
+def procedure(run: Run) -> str:
+    """What a run did."""
     params = run.params
     null = "the median over taxa" if params["null"] is None else f"the value {params['null']}"
     sentences = {
-        _model_text(run): True,
+        model_text(run): True,
         f"Effects were compared with {null} by a score test ({params['score']} variance).": True,
         "Effective sequencing depth was associated with the tested variable, so the test was "
         "averaged over binomial thinning to equal depth.": run["depth_corrected"],
@@ -102,10 +104,7 @@ def _procedure(run: Run) -> str:
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _fit_findings(run: Run) -> list[str]:
+def fit_findings(run: Run) -> list[str]:
+    """What a run found."""
     taxa = counted(int(np.sum(run["status"] == "fitted")), "taxon", "taxa")
     return [f"{taxa} fitted on {run.question}. om.tl.caft_test tests hypotheses on this fit."]
-
-
-METHODS["caft"] = Method("CAFT: differential abundance", _findings, _procedure, _CITATION)
-METHODS["caft_estimate"] = Method("CAFT: fitted model", _fit_findings, _model_text, _CITATION)

@@ -6,12 +6,12 @@ from anndata import AnnData
 
 from omistat_containers.errors import check_number, check_size
 from omistat_containers.notes import set_notes
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
 
 
-@shared_parameters
+@public
 def microbiome(
     n_samples: int = 100,
     n_taxa: int = 200,

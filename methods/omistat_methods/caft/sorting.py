@@ -8,7 +8,7 @@ from omistat_methods.common.kernels import kernel
 _SMALL_BUCKET = 24
 
 
-@kernel(allocates=False)
+@kernel
 def resort(values: Floats, order: Array, keys: Floats, scratch: Array) -> None:
     """Rearrange `order` so that `keys = values[order]` ascends. `scratch` has 5 × size + 2."""
     size = len(values)
@@ -38,7 +38,7 @@ def _insertion_sort(keys: Floats, order: Array, budget: int) -> bool:
     return True
 
 
-@kernel(allocates=False)
+@kernel
 def _spread_into_buckets(values: Floats, order: Array, keys: Floats, scratch: Array) -> None:
     """Order by buckets of equal width, and split crowded buckets again."""
     size = len(values)

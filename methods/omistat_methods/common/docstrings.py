@@ -17,7 +17,7 @@ SHARED_PARAMETERS = {
     '`"bs(age, df=3)"`. A formula runs as Python code: never pass untrusted text.',
     "mode": '`"robust"` is calibrated. `"published"` follows the authors, to reproduce their '
     "numbers.",
-    "fdr": "A feature is significant if its adjusted p-value is below this.",
+    "fdr": "A feature is significant if its adjusted p-value is at most this.",
     "mod": "The modality of a MuData.",
     "layer": "The layer to read instead of `X`.",
     "mask_obs": "Samples to use: a boolean `obs` column's name, a boolean array or a list of ids.",
@@ -27,8 +27,9 @@ SHARED_PARAMETERS = {
     "key": "The key of the run. Needed only to choose among several.",
     "copy": "Return a changed copy instead of changing `data`.",
     "rng": "A seed or a NumPy Generator.",
-    "n_jobs": "Threads to use; all cores by default. Results do not depend on it.",
+    "n_jobs": "Threads to use; all cores by default. They change results by rounding at most.",
     "executor": "A `concurrent.futures.Executor` or a Dask client to use instead of threads.",
+    "label": "A `var` column to name features by. By default their taxonomy, or else their ids.",
     "ax": "The axes to draw on. By default a new figure.",
 }
 

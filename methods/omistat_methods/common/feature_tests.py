@@ -1,21 +1,46 @@
 """What methods that test each feature have in common, so that they share tables and plots.
 
-Such a run stores `pvalue`, `qvalue`, `significant` and `status` by feature, what
-`effect_variables` gives, and `fdr` among its parameters.
+Such a run stores the variables declared here, and `fdr` among its parameters.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from omistat_containers.arrays import Floats
-from omistat_containers.runs import FEATURE, Run
+from omistat_containers.arrays import Array, Bools, Floats
+from omistat_containers.runs import FEATURE, Run, Variable
 from omistat_containers.taxonomy import feature_labels, rank_columns
 
 CONTRAST = "contrast"
 TESTING_METHODS = ("caft", "famt")
+LEGEND = (
+    "The qvalue is the p-value adjusted for multiple testing; status says why a feature was not "
+    "tested, or needs care."
+)
+
+PVALUE: Variable[Floats] = Variable("pvalue", FEATURE)
+QVALUE: Variable[Floats] = Variable("qvalue", FEATURE)
+SIGNIFICANT: Variable[Bools] = Variable("significant", FEATURE)
+STATUS: Variable[Array] = Variable("status", FEATURE)
+
+_S = TypeVar("_S", bound=StrEnum)
+
+
+def is_significant(qvalue: Floats, fdr: float) -> Bools:
+    """The one rule for every method. A feature without a q-value is not significant."""
+    return qvalue <= fdr
+
+
+def status_column(size: int, usual: _S, marks: Mapping[_S, Bools]) -> pd.Categorical:
+    """Each feature's status: the first whose mask holds, or else the usual one."""
+    statuses = list(type(usual))
+    codes = np.full(size, statuses.index(usual))
+    for status, mask in reversed(list(marks.items())):
+        codes[mask] = statuses.index(status)
+    return pd.Categorical.from_codes(codes, pd.Index(map(str, statuses), dtype=object))
 
 
 def per_contrast(values: Floats) -> tuple[Any, Floats]:

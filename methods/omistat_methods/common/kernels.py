@@ -1,10 +1,15 @@
 """The one policy for compiled code: nogil, cached on disk, and numba imported on first use."""
 
+import contextlib
 import functools
 import hashlib
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any, ParamSpec, TypeVar, overload
+
+import numpy as np
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -22,63 +27,103 @@ class _Kernel:
 
     @functools.cached_property
     def dispatcher(self) -> Any:
-        from numba import njit  # noqa: TID251
-
         # numba's cache misses a change to a callee in another file, even across an upgrade. Its
         # files are named after the function, so the name stands for all the code within reach.
-        folder = Path(self.py_func.__code__.co_filename).parent
-        self.py_func.__qualname__ = f"{self.__qualname__}_{_digest(folder)}"
-        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        compiler = functools.partial(njit, self.py_func, **self.targetoptions, **options)
+        self.py_func.__qualname__ = f"{self.__qualname__}_{self._digest()}"
         try:
-            return compiler(cache=True)
+            return self._compiler(cache=True)
         except RuntimeError:  # numba found no writable cache folder
-            return compiler(cache=False)
+            return self._compiler(cache=False)
 
     @property
     def _numba_type_(self) -> Any:
         return self.dispatcher._numba_type_
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self.dispatcher(*args, **kwargs)
+        except Exception as error:
+            # Compiled code leaves no frames of its own, so these are from loading or saving it.
+            if error.__traceback__ is None or error.__traceback__.tb_next is None:
+                raise
+        for reached in self._reach():
+            reached._abandon_cache()
         return self.dispatcher(*args, **kwargs)
 
     def __reduce__(self) -> str:
         return self.__qualname__  # workers import it by name, and so use their cache
 
+    def _compiler(self, *, cache: bool) -> Any:
+        from numba import njit  # noqa: TID251
+
+        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return njit(self.py_func, cache=cache, **self.targetoptions, **options)
+
+    def _abandon_cache(self) -> None:
+        """Compile afresh from now on, and let the next process rebuild the files."""
+        if folder := self.dispatcher.stats.cache_path:
+            with contextlib.suppress(OSError):
+                for file in Path(folder).glob(f"*.{self.py_func.__qualname__}-*"):
+                    file.unlink()
+        self.dispatcher = self._compiler(cache=False)
+
+    @functools.cached_property
+    def _globals(self) -> list[Any]:
+        """What the code names, also as an attribute of a module of ours."""
+        names = list(dict.fromkeys(_names(self.py_func.__code__)))
+        spaces = [self.py_func.__globals__]
+        modules = [m for m in map(spaces[0].get, names) if isinstance(m, ModuleType)]
+        spaces += [vars(module) for module in modules if module.__name__.startswith("omistat")]
+        return [space[name] for space in spaces for name in names if name in space]
+
+    def _reach(self) -> list["_Kernel"]:
+        """The kernel itself, and all that it can call."""
+        found = [self]
+        for caller in found:
+            found += [k for k in caller._globals if isinstance(k, _Kernel) and k not in found]
+        return found
+
+    def _digest(self) -> str:
+        """Of this policy, the kernels' files, and the constants that numba freezes into them."""
+        kernels = self._reach()
+        files = dict.fromkeys([__file__, *(k.py_func.__code__.co_filename for k in kernels)])
+        digest = hashlib.sha256(b"".join(map(_source, files)))
+        for value in (value for reached in kernels for value in reached._globals):
+            if isinstance(value, int | float | str | tuple | np.generic | np.ndarray):
+                digest.update(pickle.dumps(value))
+            digest.update(repr(getattr(value, "_fields", "")).encode())
+        return digest.hexdigest()[:8]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for nested in code.co_consts:
+        if isinstance(nested, CodeType):
+            yield from _names(nested)
+
 
 @functools.cache
-def _digest(folder: Path) -> str:
-    """Of the modules in a folder, and the common ones."""
-    files = [*sorted(folder.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
+def _source(file: str) -> bytes:
+    return Path(file).read_bytes()
 
 
 @overload
 def kernel(function: Callable[_P, _R], /) -> Callable[_P, _R]: ...
 @overload
 def kernel(
-    *, reorder_sums: bool = ..., allocates: bool = ..., inline: bool = ...
+    *, reorder_sums: bool = ..., inline: bool = ...
 ) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]: ...
-def kernel(
-    function: Any = None,
-    /,
-    *,
-    reorder_sums: bool = False,
-    allocates: bool = True,
-    inline: bool = False,
-) -> Any:
+def kernel(function: Any = None, /, *, reorder_sums: bool = False, inline: bool = False) -> Any:
     """Compile a module-level function with numba when it is first called.
 
     Division by zero gives inf or NaN, as in NumPy. `reorder_sums` lets sums be vectorised;
-    NaN and inf keep their meaning. A kernel that never `allocates` an array, nor gets one from a
-    call, is spared counting references to each of its arguments.
+    NaN and inf keep their meaning.
 
     numba compiles a kernel again for each level of callers above it. `inline` saves a level by
     making a kernel part of its caller, under the caller's options.
     """
     options = {
         "fastmath": {"reassoc", "contract", "nsz"} if reorder_sums else False,
-        "_nrt": allocates,
         "inline": "always" if inline else "never",
     }
     if function is None:

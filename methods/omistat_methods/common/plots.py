@@ -11,20 +11,21 @@ from omistat_containers.errors import InputError, check_choice, check_number, un
 from omistat_containers.runs import Run, read_run
 from omistat_containers.selection import Container, Mask, Missing, select
 from omistat_containers.taxonomy import feature_labels
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import BLUE, DARK_GREY, GREY, RED, axes, literal, wrapped
 from omistat_methods.common.feature_tests import CONTRAST, TESTING_METHODS, by_contrast
+from omistat_methods.common.method import Plot
+from omistat_methods.common.public import public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_GROUPS = 30
+_MOST_GROUPS, _MOST_CONTRASTS = 30, 3
 _RASTER_POINTS = 5000
 _ANGLES = np.arange(12) * np.pi / 6
 _AROUND = 8 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])  # in points
 
 
-@shared_parameters
+@public
 def volcano(
     data: Container,
     *,
@@ -78,7 +79,7 @@ def volcano(
     return ax
 
 
-@shared_parameters
+@public
 def effects(
     data: Container,
     *,
@@ -130,7 +131,7 @@ def effects(
     return ax
 
 
-@shared_parameters
+@public
 def pvalues(
     data: Container,
     *,
@@ -162,7 +163,7 @@ def pvalues(
     return ax
 
 
-@shared_parameters
+@public
 def abundance(
     data: Container,
     feature: str,
@@ -186,7 +187,6 @@ def abundance(
     scale
         `"neglog10"` adds 1 to every count and shows −log10 of the share, so higher is rarer.
     """
-    check_choice("scale", scale, ("relative", "neglog10"))
     selection = select(
         data, mod=mod, layer=layer, mask_obs=mask_obs, columns=[group], missing=missing
     )
@@ -226,6 +226,20 @@ def abundance(
     ax.set_title(wrapped(feature_labels(selection.adata, position)[0], 44), fontsize="medium")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     return ax
+
+
+def usual_plots(run: Run) -> list[Plot]:
+    """The plots that present any run that tests features one by one."""
+    contrasts = range(min(len(run[CONTRAST]), _MOST_CONTRASTS))
+    joint = " Significance is for all comparisons together, not this one alone."
+    note = joint if len(contrasts) > 1 else ""
+    sizes = f"The size of each effect against the evidence for it.{note}"
+    smallest = f"The effects with the smallest p-values. Filled points are significant.{note}"
+    return [
+        *(Plot(volcano, sizes, {"contrast": position}) for position in contrasts),
+        *(Plot(effects, smallest, {"contrast": position}) for position in contrasts),
+        Plot(pvalues, "All p-values. True effects pile up near 0, and the rest should be level."),
+    ]
 
 
 def _contrast_position(run: Run, contrast: str | int) -> int:

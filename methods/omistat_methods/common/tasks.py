@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from omistat_containers.errors import InputError, check_number
+from omistat_containers.messages import Argument
 from omistat_methods.common.blas import single_threaded_blas
 from omistat_methods.common.progress import Progress
 
@@ -28,6 +29,8 @@ AnyExecutor: TypeAlias = "Executor | Client | None"
 
 _T = TypeVar("_T")
 
+_UNKNOWN_WORKERS = 64  # assumed of an executor that does not tell; tasks beyond its size queue
+
 
 def seeds(rng: Rng, count: int) -> list[np.random.SeedSequence]:
     """An independent seed per task, for `np.random.default_rng`."""
@@ -36,7 +39,7 @@ def seeds(rng: Rng, count: int) -> list[np.random.SeedSequence]:
 
 def generator(rng: Rng) -> np.random.Generator:
     """The user's `rng` as a Generator."""
-    if rng is not None and not isinstance(rng, np.random.Generator):
+    if isinstance(rng, int):
         check_number("rng", rng, 0, whole=True)
     return np.random.default_rng(rng)
 
@@ -58,7 +61,8 @@ class Runner:
         if self.n_jobs not in (None, -1):
             check_number("n_jobs", self.n_jobs, 1, 4096, whole=True)
         if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise InputError("executor must be a concurrent.futures.Executor or a Dask Client.")
+            need = " must be a concurrent.futures.Executor or a Dask Client."
+            raise InputError((Argument("executor", bare=True), need))
 
     def map(
         self, function: Callable[..., _T], tasks: Iterable[Any], *shared: Any, label: str
@@ -108,6 +112,8 @@ class Runner:
     def _width(self) -> int:
         if hasattr(self.executor, "nthreads"):
             return max(1, sum(self.executor.nthreads().values()))  # type: ignore[union-attr]
+        if self.executor is not None:  # the interface has no size, but pools keep theirs here
+            return getattr(self.executor, "_max_workers", _UNKNOWN_WORKERS)
         if self.n_jobs is not None and self.n_jobs > 0:
             return self.n_jobs
         if hasattr(os, "sched_getaffinity"):

@@ -5,12 +5,12 @@ import pandas as pd
 from anndata import AnnData
 
 from omistat_containers.errors import InputError, check_number, check_size
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator, spans
 
 
-@shared_parameters
+@public
 def factor_expression(
     n_samples: int = 40,
     n_features: int = 2000,

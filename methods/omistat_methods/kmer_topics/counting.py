@@ -303,7 +303,7 @@ def _emit(
         bounds[record + 1] = size
 
 
-@kernel(allocates=False)
+@kernel
 def _subsample(words: Codes, start: int, stop: int, limit: np.uint64) -> int:
     """Move the kept words of a range to its front, and return where they end."""
     size = start

@@ -199,7 +199,7 @@ def _fasta_batches(window: _Window, overlap: int | None) -> Iterator[Batch]:
             window.drop(used)
 
 
-@kernel(allocates=False)
+@kernel
 def _line_end(text: Letters, place: int) -> int:
     """The first line feed from `place` on; if there is none, the end or beyond."""
     while place + _SCANNED_AT_ONCE <= len(text):
@@ -215,7 +215,7 @@ def _line_end(text: Letters, place: int) -> int:
     return place
 
 
-@kernel(allocates=False)
+@kernel
 def _locate_fastq(text: Letters, headers: Ints, starts: Ints, ends: Ints) -> tuple[int, int, int]:
     """The number of whole records, the bytes that they take and the fault that follows them."""
     record = place = 0

@@ -31,10 +31,10 @@ from omistat_containers.selection import (
     select,
 )
 from omistat_containers.subsetting import drop_samples, keep_features
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 
 
-@shared_parameters
+@public
 def agglomerate(data: Container, rank: str, *, mod: str | None = None) -> Any:
     """Add up the features that share a lineage down to a rank.
 
@@ -72,7 +72,7 @@ def agglomerate(data: Container, rank: str, *, mod: str | None = None) -> Any:
     return result
 
 
-@shared_parameters
+@public
 def filter_features(
     data: Container,
     *,
@@ -133,7 +133,7 @@ def filter_features(
     return _keep(whole, totals if is_counts else None, keep, "feature", copy)
 
 
-@shared_parameters
+@public
 def filter_samples(
     data: Container,
     *,
@@ -177,7 +177,7 @@ def filter_samples(
     return _keep(whole, totals if is_counts else None, keep, "sample", copy)
 
 
-@shared_parameters
+@public
 def to_counts(
     data: Container, depth: str, *, mod: str | None = None, copy: bool = False
 ) -> Container | None:

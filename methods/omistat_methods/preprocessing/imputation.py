@@ -6,7 +6,7 @@ from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.counts import refuse_cells
 from omistat_containers.errors import InputError, check_number, counted, listing, warn
 from omistat_containers.selection import Container, editable, refuse_backed, select
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.tasks import AnyExecutor, Runner, spans
 from omistat_methods.preprocessing.neighbours import Features, nearest, prepare
 
@@ -14,7 +14,7 @@ _TARGETS_PER_TASK = 256
 _MOST_COMPARISONS = 2e13
 
 
-@shared_parameters
+@public
 def impute_knn(
     data: Container,
     *,

@@ -7,13 +7,13 @@ from omistat_containers.errors import InputError, check_number
 from omistat_containers.matrix import BLOCK_CELLS, Matrix
 from omistat_containers.selection import Container, Mask, annotations, editable, select
 from omistat_containers.subsetting import keep_features
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 
 _BLOCK_WIDTH = 256
 _ROUNDING = 1e-5  # of a squared correlation in single precision
 
 
-@shared_parameters
+@public
 def prune_ld(
     data: Container,
     *,

@@ -66,7 +66,7 @@ def nearest(features: Features, targets: Ints, k: int) -> Ints:
     return neighbours
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def _keep_nearest(
     features: Features,
     targets: Ints,
@@ -108,7 +108,7 @@ def _keep_nearest(
                     furthest[t] = min(distances[t, -1] / unit / unit, 5.0)
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def _distance(values: Floats, seen: Bools, first: int, second: int) -> float:
     """NaN without a shared sample."""
     total, count = 0.0, 0.0
@@ -120,7 +120,7 @@ def _distance(values: Floats, seen: Bools, first: int, second: int) -> float:
     return total / count
 
 
-@kernel(allocates=False)
+@kernel
 def _insert(donor: int, distance: float, rank: Ints, neighbours: Ints, distances: Floats) -> None:
     """Put a donor in its place in a sorted list, if it has one."""
     for place in range(len(distances) - 1, -1, -1):

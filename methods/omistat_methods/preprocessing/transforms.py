@@ -9,11 +9,11 @@ from omistat_containers.counts import COUNTS_LAYER, library_sizes, refuse_cells,
 from omistat_containers.errors import InputError, check_number, counted, listing
 from omistat_containers.notes import get_note
 from omistat_containers.selection import Container, as_columns, select
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.preprocessing.zeros import PSEUDOCOUNT
 
 
-@shared_parameters
+@public
 def log_cpm(
     data: Container,
     *,
@@ -57,7 +57,7 @@ def log_cpm(
     return replace_values(selection, np.log2(values, out=values), units="log2 CPM", copy=copy)
 
 
-@shared_parameters
+@public
 def clr(
     data: Container,
     *,

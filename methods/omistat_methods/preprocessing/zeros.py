@@ -9,7 +9,7 @@ from omistat_containers.arrays import Bools, Floats
 from omistat_containers.counts import check_counts, replace_values
 from omistat_containers.errors import InputError, check_choice, check_number, listing
 from omistat_containers.selection import Container, select
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 
 Zeros = Literal["gbm", "pseudocount"]
 
@@ -50,7 +50,7 @@ def with_pseudocount(counts: Floats, pseudocount: float = PSEUDOCOUNT) -> Floats
     return raised / raised.sum(axis=1, keepdims=True)
 
 
-@shared_parameters
+@public
 def replace_zeros(
     data: Container,
     method: Zeros = "gbm",

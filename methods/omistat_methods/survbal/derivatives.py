@@ -65,14 +65,14 @@ def make_lanes(model: Likelihood, width: int) -> Lanes:
     )
 
 
-@kernel(allocates=False)
+@kernel
 def _multiply(first: Floats, second: Floats, product: Floats) -> None:
     x, y, out = first.flat, second.flat, product.flat
     for cell in range(product.size):
         out[cell] = x[cell] * y[cell]
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def _add_products(left: Floats, rights: Floats, sign: float, partial: Floats, sums: Floats) -> None:
     """sums[b, k] += sign · Σ_i left[i, k] · rights[b, i, k].
 
@@ -95,7 +95,7 @@ def _add_products(left: Floats, rights: Floats, sign: float, partial: Floats, su
             sums[b, k] += sign * partial[k]
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def update_derivatives(model: Likelihood, lanes: Lanes) -> None:
     """Fill in `score` and the lower triangle of `information` at `theta`."""
     design, theta, at, means = lanes.design, lanes.theta, lanes.residuals, lanes.means

@@ -71,7 +71,7 @@ def make_workspace(model: Likelihood, table: Floats) -> Workspace:
     )
 
 
-@kernel(allocates=False)
+@kernel
 def _remove(vector: Floats, parts: Floats, measures: Floats) -> None:
     """Take out each of the `parts`, in the amount that its measure finds."""
     for a in range(len(parts)):
@@ -129,7 +129,7 @@ def _own_information(risk: RiskSets, space: Workspace, table: Floats, own: Float
     _add_squares(space.sums, term_weight, own)
 
 
-@kernel(allocates=False)
+@kernel
 def _profile(vectors: Floats, curved: Floats, q: int) -> None:
     """Give each vector its tilde, and make the q fixed ones orthonormal under H (Gram-Schmidt)."""
     for a in range(len(vectors)):

@@ -126,7 +126,7 @@ def _hazard_residuals(model: Likelihood, at: Residuals) -> None:
             slope[i, k] = event - weight[i, k]
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def update_residuals(model: Likelihood, at: Residuals) -> None:
     """Fill in `slope` and `weight` from `eta`, and under Cox the risks and their totals."""
     if model.family == HAZARDS:

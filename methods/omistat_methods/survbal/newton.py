@@ -36,7 +36,7 @@ def _invert(matrix: Floats) -> None:
                     matrix[a, b] -= factor * matrix[j, b]
 
 
-@kernel(allocates=False)
+@kernel
 def _wald_z(has_scale: bool, theta: Floats, covariance: Floats, k: int) -> float:
     """The candidate's z. With a scale its coefficient is θ[-1] / θ[0], hence the delta method."""
     last = len(covariance) - 1
@@ -118,7 +118,7 @@ def maximise(
     best_candidate(model, lanes, table, candidates, start, start.copy(), tolerance, False)
 
 
-@kernel(allocates=False)
+@kernel
 def best_candidate(
     model: Likelihood,
     lanes: Lanes,

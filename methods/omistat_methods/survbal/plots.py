@@ -11,7 +11,6 @@ from omistat_containers.outcome import CENSORED, Outcome
 from omistat_containers.runs import FEATURE, Run
 from omistat_containers.selection import Container
 from omistat_containers.taxonomy import feature_labels
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import (
     BLUE,
     DARK_GREY,
@@ -22,6 +21,7 @@ from omistat_methods.common.drawing import (
     literal,
     wrapped,
 )
+from omistat_methods.common.public import public
 from omistat_methods.survbal.curves import observed_curve
 from omistat_methods.survbal.regression import HAZARD_MODELS, wald_log_pvalue
 from omistat_methods.survbal.results.stored_model import StoredModel, stored_outcome
@@ -36,7 +36,7 @@ _LINE_STYLES = ("-", "--", ":", "-.")
 _RISK_COLOURS = {"higher": RED, "lower": BLUE}
 
 
-@shared_parameters
+@public
 def survbal_curves(
     data: Container,
     *,
@@ -89,7 +89,7 @@ def survbal_curves(
     return ax
 
 
-@shared_parameters
+@public
 def survbal_km(
     data: Container,
     *,
@@ -143,7 +143,7 @@ def survbal_km(
     return ax
 
 
-@shared_parameters
+@public
 def survbal_taxa(
     data: Container,
     *,
@@ -188,7 +188,7 @@ def survbal_taxa(
     return ax
 
 
-@shared_parameters
+@public
 def survbal_path(
     data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
@@ -213,7 +213,7 @@ def survbal_path(
     return ax
 
 
-@shared_parameters
+@public
 def survbal_null(
     data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":

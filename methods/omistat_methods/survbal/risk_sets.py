@@ -123,7 +123,7 @@ def _ties(time: Floats, counted: Bools) -> tuple[Floats, Ints, Floats]:
     return times, first, np.add.reduceat(counted.astype(float), first)
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def sum_at_risk(
     risk: RiskSets, scale: Floats, values: Floats, running: Floats, sums: Floats
 ) -> None:
@@ -149,7 +149,7 @@ def sum_at_risk(
                 sums[term, k] = before + share_a * running[a, k] + share_b * running[b, k]
 
 
-@kernel(reorder_sums=True, allocates=False)
+@kernel(reorder_sums=True)
 def sum_over_terms(risk: RiskSets, values: Floats, running: Floats, sums: Floats) -> None:
     """The transpose of `sum_at_risk`: sums[i] = Σ of values[term] over the terms that hold i."""
     width, length = values.shape[1], len(risk.sample)

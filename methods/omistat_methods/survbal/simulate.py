@@ -6,7 +6,7 @@ import scipy
 from anndata import AnnData
 
 from omistat_containers.errors import check_number, check_size
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
 from omistat_methods.survbal.step import balance_weights
@@ -14,7 +14,7 @@ from omistat_methods.survbal.step import balance_weights
 _WEIBULL_SHAPE, _TYPICAL_TIME = 1.5, 365.0
 
 
-@shared_parameters
+@public
 def survival(
     n_samples: int = 150,
     n_taxa: int = 40,

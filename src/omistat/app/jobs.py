@@ -6,23 +6,37 @@ import logging
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from omistat._methods import declared
+from omistat.app import forms
 from omistat.reporting import script
-from omistat.reporting.results import section_after, write_results
-from omistat.reporting.sections import Section
+from omistat.reporting.results import run_after, write_results
+from omistat.reporting.sections import Section, section_of
 from omistat_containers.errors import InputError, gather_warnings
+from omistat_methods.common.calls import Call, Data
 
 ProgressState = tuple[str, int, int | None]
 
-_CALLS, _OUTCOME = "calls.pickle", "outcome.pickle"
+_JOB, _OUTCOME = "job.pickle", "outcome.pickle"
 _WORKER = "import sys, omistat.app.jobs as jobs; jobs.work(sys.argv[1])"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Job:
+    """An analysis to run."""
+
+    method: str
+    calls: Sequence[Call]
+    """From reading the data to the method's own call."""
+    view: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Product:
     """A finished analysis."""
 
     section: Section
@@ -31,11 +45,9 @@ class Outcome:
     python: str
 
 
-async def analyse(
-    calls: Sequence[script.Call], folder: Path, on_progress: Callable[[ProgressState], None]
-) -> Outcome:
+async def analyse(job: Job, folder: Path, on_progress: Callable[[ProgressState], None]) -> Product:
     """Make the calls in another process and save the results in an empty folder."""
-    (folder / _CALLS).write_bytes(pickle.dumps(calls))
+    (folder / _JOB).write_bytes(pickle.dumps(job))
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-c", _WORKER, folder, stdout=asyncio.subprocess.PIPE
     )
@@ -70,11 +82,11 @@ def work(folder_name: str) -> None:
     logger.addHandler(_ProgressLines(sys.stdout))
     sys.stdout = sys.stderr
     folder = Path(folder_name)
-    outcome: Outcome | InputError
+    outcome: Product | InputError
     try:
-        outcome = _outcome(pickle.loads((folder / _CALLS).read_bytes()), folder)
+        outcome = _outcome(pickle.loads((folder / _JOB).read_bytes()), folder)
     except InputError as error:
-        outcome = InputError(str(error))
+        outcome = error
     (folder / _OUTCOME).write_bytes(pickle.dumps(outcome))
 
 
@@ -86,13 +98,15 @@ class _ProgressLines(logging.StreamHandler):  # type: ignore[type-arg]
         return json.dumps(vars(record)["progress"], default=int)
 
 
-def _outcome(calls: Sequence[script.Call], folder: Path) -> Outcome:
-    *preparation, analysis = calls
-    with gather_warnings() as earlier_warnings:
-        data = script.run(preparation)
-    script.public(analysis.function)(data, **analysis.keywords)
-    method = analysis.function.removeprefix("tl.")
-    section = section_after(method, data, analysis.keywords, earlier_warnings)
+def _outcome(job: Job, folder: Path) -> Product:
+    method = declared(job.method)
+    with gather_warnings() as given:
+        data = script.run(job.calls)
+    run, spell = (
+        run_after(method, data, job.calls[-1].keywords),
+        forms.speller(forms.fields(method)),
+    )
+    section = section_of(run, view=job.view, spell=spell, warnings=given)
     files = write_results(data, section, folder)
-    report = script.Call("report", (script.Data(), "report.html"))
-    return Outcome(section, files, script.as_python([*calls, report]))
+    report = Call("report", (Data(), "report.html"))
+    return Product(section, files, script.as_python([*job.calls, report]))

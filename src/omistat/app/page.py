@@ -12,10 +12,10 @@ from omistat.app import forms, sources, uploads
 from omistat.app.jobs import ProgressState
 from omistat.app.sources import Source
 from omistat.reporting.document import cell_text
-from omistat.reporting.examples import EXAMPLES
 from omistat.reporting.sections import Section
 from omistat_containers.errors import counted
 from omistat_containers.taxonomy import rank_columns
+from omistat_methods.common.method import Field, Method
 
 UPLOAD = "upload"
 MOST_LEVELS = 50
@@ -30,12 +30,13 @@ _DOWNLOADS = {
 def page(max_upload_mb: float) -> Tag:
     """Everything that does not depend on the data."""
     files = [_file_input(name, max_upload_mb) for name in sources.FILES]
+    offered = forms.offered()
     origins = {UPLOAD: "My own files"} | {
-        name: f"Example: {example.description}" for name, example in EXAMPLES.items()
+        name: f"Example: {m.example.description}" for name, m in offered.items() if m.example
     }
     reading = [
         TagList(
-            ui.input_select(f"read_{field.name}", field.label, dict(field.choices or {})),
+            ui.input_select(f"read_{field.name}", field.label, dict(field.labels)),
             ui.output_ui(f"problem_read_{field.name}"),
         )
         for field in forms.READING
@@ -55,7 +56,7 @@ def page(max_upload_mb: float) -> Tag:
             ),
         ),
         tags.h2("2. Analysis"),
-        ui.input_select("method", "Method", {k: form.title for k, form in forms.FORMS.items()}),
+        ui.input_select("method", "Method", {name: m.title for name, m in offered.items()}),
         ui.output_ui("form"),
         tags.div(
             ui.output_ui("problem_run"),
@@ -95,16 +96,17 @@ def hint(text: str) -> Tag:
     return tags.p(text, class_="hint")
 
 
-def form(method: str, source: Source | None, preset: Mapping[str, Any]) -> TagList:
+def form(method: Method, source: Source | None, preset: Mapping[str, Any]) -> TagList:
     """The inputs of one method, with the columns of the data to choose from."""
-    purpose = hint(forms.FORMS[method].purpose)
+    assert method.form is not None
+    purpose = hint(method.form.purpose)
     if source is None:
         return TagList(purpose)
     inputs: dict[bool, list[TagChild]] = {False: [], True: []}
     for field in forms.fields(method, multimodal=source.multimodal):
         inputs[field.advanced] += [
             _input(method, field, preset, source),
-            ui.output_ui(f"problem_{method}_{field.name}"),
+            ui.output_ui(f"problem_{method.name}_{field.name}"),
         ]
     more = tags.details(tags.summary("More options"), *inputs[True], id="more_options")
     return TagList(purpose, *inputs[False], more)
@@ -127,9 +129,7 @@ def progress(state: ProgressState) -> TagList:
 
 def overview(source: Source) -> TagList:
     """What was read: sizes, a corner of each table and the metadata's columns."""
-    parts: list[TagChild] = [
-        tags.p(forms.with_labels(forms.READING, text), class_="warning") for text in source.warnings
-    ]
+    parts: list[TagChild] = [tags.p(text, class_="warning") for text in source.warnings]
     for name, table in source.tables.items():
         size = f"{counted(table.n_obs, 'sample')} and {counted(table.n_vars, 'feature')}"
         parts.append(tags.h3(f"{name}: {size}" if name else size))
@@ -200,9 +200,9 @@ def _file_input(name: str, max_upload_mb: float) -> Tag:
     )
 
 
-def _input(method: str, field: forms.Field, preset: Mapping[str, Any], source: Source) -> Tag:
-    id = f"{method}_{field.name}"
-    value = preset.get(field.name, forms.default(f"tl.{method}", field))
+def _input(method: Method, field: Field, preset: Mapping[str, Any], source: Source) -> Tag:
+    id = f"{method.name}_{field.name}"
+    value = preset.get(field.name, forms.default(method.function, field))
     match field.kind:
         case "number":
             return ui.input_numeric(id, field.label, value, step="any")  # type: ignore[arg-type]
@@ -213,10 +213,10 @@ def _input(method: str, field: forms.Field, preset: Mapping[str, Any], source: S
         case "columns":
             return ui.input_checkbox_group(id, field.label, list(source.columns), selected=value)
         case "choices":
-            options = dict(field.choices or {})
+            options = dict(field.labels)
             return ui.input_checkbox_group(id, field.label, options, selected=list(value))
         case "choice":
-            choices = dict(field.choices or {})
+            choices = dict(field.labels)
         case "level":
             choices = level_choices(source.columns.get(preset.get(field.of or "", "")))
         case _:

@@ -13,9 +13,9 @@ from omistat.app import forms, jobs, page, sources
 from omistat.app.forms import FieldError
 from omistat.app.sources import Source
 from omistat.app.uploads import Workspace
-from omistat.reporting.examples import EXAMPLES
-from omistat.reporting.script import Call, Upload
+from omistat.reporting.script import Upload
 from omistat_containers.errors import InputError
+from omistat_methods.common.method import Field, Method
 
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 60
 _POLL_SECONDS = 0.4
@@ -37,9 +37,11 @@ def server(input: Inputs, output: Outputs, session: Session) -> None:
 class _Visit:
     def __init__(self, input: Inputs, output: Outputs) -> None:
         self.input, self.output = input, output
+        self.methods = forms.offered()
+        self.examples = {name: m.example for name, m in self.methods.items() if m.example}
         self.workspace = Workspace()
         self.source: reactive.Value[Source | None] = reactive.Value(None)
-        self.outcome: reactive.Value[jobs.Outcome | None] = reactive.Value(None)
+        self.outcome: reactive.Value[jobs.Product | None] = reactive.Value(None)
         self.problems: reactive.Value[dict[str, str]] = reactive.Value({})
         self.progress: jobs.ProgressState = ("", 0, None)
         self.reading = reactive.extended_task(self._read)
@@ -67,7 +69,7 @@ class _Visit:
             self.outcome.set(None)
             self.problems.set({})
             origin = self.input.origin()
-            if origin in EXAMPLES:
+            if origin in self.examples:
                 ui.update_select("method", selected=origin)
             ui.update_navset("tab", selected="Data")
             self.reading.invoke(origin, files(), {name: get() for name, get in choices.items()})
@@ -94,14 +96,14 @@ class _Visit:
         @render.ui
         def form() -> TagChild:
             method = self.input.method()
-            req(method in forms.FORMS)
+            req(method in self.methods)
             with reactive.isolate():
                 is_example = self.input.origin() == method
-            preset = EXAMPLES[method].arguments if is_example else {}
-            return page.form(method, self.source(), preset)
+            preset = self.examples[method].arguments if is_example else {}
+            return page.form(self.methods[method], self.source(), preset)
 
-        for method, method_form in forms.FORMS.items():
-            for field in method_form.fields:
+        for method, declaration in self.methods.items():
+            for field in forms.fields(declaration):
                 self._show_problem(f"{method}_{field.name}")
                 if field.kind == "level":
                     self._list_levels(method, field)
@@ -112,21 +114,23 @@ class _Visit:
         @reactive.effect
         @reactive.event(self.input.run)
         def start() -> None:
-            req(self.analysis.status() != "running", self.input.method() in forms.FORMS)
+            req(self.analysis.status() != "running", self.input.method() in self.methods)
             if (source := self.source()) is None:
                 self.problems.set(self.problems() | {"run": "Give the data first, under 1."})
                 return
-            method = self.input.method()
-            ids = {field.name: f"{method}_{field.name}" for field in forms.FORMS[method].fields}
+            method = self.methods[self.input.method()]
+            ids = {field.name: f"{method.name}_{field.name}" for field in forms.fields(method)}
             values = {name: self.input[id]() for name, id in ids.items() if id in self.input}
             try:
-                calls = forms.calls(method, values, multimodal=source.multimodal)
+                calls, view = forms.calls(method, values, multimodal=source.multimodal)
             except FieldError as error:
                 self.problems.set({ids[error.field]: str(error)})
                 return
             self.problems.set({})
             self.outcome.set(None)
-            self.analysis.invoke(method, values, [*source.calls, *calls])
+            self.analysis.invoke(
+                method, values, jobs.Job(method.name, [*source.calls, *calls], view)
+            )
 
         @reactive.effect
         @reactive.event(self.input.cancel)
@@ -188,8 +192,8 @@ class _Visit:
         self, origin: str, files: dict[str, Upload], choices: dict[str, Any]
     ) -> Source | FieldError | None:
         try:
-            if origin in EXAMPLES:
-                return await asyncio.to_thread(sources.load, [EXAMPLES[origin].data])
+            if origin in self.examples:
+                return await asyncio.to_thread(sources.load, [self.examples[origin].data])
             if "table" not in files:
                 return None
             return await asyncio.to_thread(sources.read, files, choices)
@@ -200,24 +204,25 @@ class _Visit:
             return FieldError("table", "The files could not be read. Check their formats.")
 
     async def _analyse(
-        self, method: str, values: dict[str, Any], calls: list[Call]
-    ) -> jobs.Outcome | FieldError:
+        self, method: Method, values: dict[str, Any], job: jobs.Job
+    ) -> jobs.Product | FieldError:
         self.progress = ("Waiting for other analyses to finish", 0, None)
         async with _analyses_at_once:
             self.progress = ("Working", 0, None)
             try:
                 folder = self.workspace.fresh_folder("run")
-                return await jobs.analyse(calls, folder, self._note_progress)
+                return await jobs.analyse(job, folder, self._note_progress)
             except InputError as error:
-                message = self.workspace.without_paths(str(error))
-        fields = [field for field in forms.FORMS[method].fields if field.name in values]
+                message = error.message
+        fields = [field for field in forms.fields(method) if field.name in values]
         name = forms.blame(fields, message, values)
-        return FieldError(f"{method}_{name}" if name else "run", forms.with_labels(fields, message))
+        text = self.workspace.without_paths(message.worded(forms.speller(fields)))
+        return FieldError(f"{method.name}_{name}" if name else "run", text)
 
     def _note_progress(self, state: jobs.ProgressState) -> None:
         self.progress = state
 
-    def _outcome(self) -> jobs.Outcome:
+    def _outcome(self) -> jobs.Product:
         outcome = self.outcome()
         req(outcome)
         assert outcome is not None
@@ -238,7 +243,7 @@ class _Visit:
         def problem() -> TagChild:
             return page.problem(self.problems().get(name))
 
-    def _list_levels(self, method: str, field: forms.Field) -> None:
+    def _list_levels(self, method: str, field: Field) -> None:
         @reactive.effect
         def list_levels() -> None:
             source, column = self.source(), self.input[f"{method}_{field.of}"]()

@@ -8,12 +8,14 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
+from omistat import io
 from omistat.app import forms
 from omistat.app.forms import FieldError
 from omistat.reporting import script
-from omistat.reporting.script import Call, Upload
+from omistat.reporting.script import Upload
 from omistat_containers.errors import InputError, gather_warnings
 from omistat_containers.selection import Container
+from omistat_methods.common.calls import Call
 
 FILES = {
     "table": "Table of counts or expression",
@@ -59,36 +61,23 @@ def load(calls: list[Call]) -> Source:
     """Make the calls."""
     with gather_warnings() as warnings:
         data = script.run(calls)
-    return Source(data, calls, list(dict.fromkeys(warnings)))
+    return Source(data, calls, list(dict.fromkeys(w.worded(forms.speller(())) for w in warnings)))
 
 
 def read(files: Mapping[str, Upload], values: Mapping[str, Any]) -> Source:
-    """Read the files. An error belongs to the first whose addition causes it, or to a choice."""
-    choices = forms.arguments("io.read", forms.READING, values)
+    """Read the files. An error belongs to the file or the choice that it blames."""
+    choices = forms.arguments(io.read, forms.READING, values)
     if choices.get("samples") == forms.NUMBERED:
         del choices["samples"]
         choices["row_ids"] = False
     try:
         return load([_reading(files, choices)])
     except InputError as error:
-        message = str(error)
-    culprit = _file_at_fault(files, choices, message) or "read_rank"
-    raise FieldError(culprit, forms.with_labels(forms.READING, message))
-
-
-def _file_at_fault(
-    files: Mapping[str, Upload], choices: Mapping[str, Any], message: str
-) -> str | None:
-    # The rank is left out, as it may rest on a taxonomy that comes later.
-    unranked = {name: value for name, value in choices.items() if name != "rank"}
-    given = [name for name in FILES if name in files]
-    for count, name in enumerate(given, start=1):
-        try:
-            load([_reading({earlier: files[earlier] for earlier in given[:count]}, unranked)])
-        except InputError as error:
-            if str(error) == message:
-                return name
-    return None
+        message = error.message
+    named = [name for name, upload in files.items() if upload.path == message.file]
+    choice = forms.blame(forms.READING, message, values)
+    place = named[0] if named else f"read_{choice}" if choice else "table"
+    raise FieldError(place, message.worded(forms.speller(())))
 
 
 def _reading(files: Mapping[str, Upload], choices: Mapping[str, Any]) -> Call:

@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from omistat.cli.commands import COMMANDS
-from omistat.cli.options import with_options
+from omistat.cli.commands import commands
+from omistat.cli.options import speller
 from omistat.cli.terminal import one_line
 from omistat_containers.errors import AnalysisWarning, InputError
 from omistat_containers.version import __version__
@@ -49,12 +49,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             # Commands print omistat's warnings themselves; the others are for programmers.
             for category in (AnalysisWarning, FutureWarning, DeprecationWarning):
                 warnings.simplefilter("ignore", category)
-            COMMANDS[name].run(options)
+            commands()[name].run(options)
     except InputError as error:
-        message = with_options(str(error), options["flags"])
-        if message.startswith("Unknown metadata column") and "metadata" not in options:
-            message += " If it is in another file, add --metadata FILE."
-        return _fail(message)
+        return _fail(error.message.worded(speller(options["flags"])))
     except BrokenPipeError:  # as when piped into head
         return _PIPE_CLOSED
     except OSError as error:
@@ -80,7 +77,8 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser.add_argument("--version", action="version", version=f"omistat {__version__}")
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
     subparsers = {}
-    for name, command in COMMANDS.items():
+    for name, entry in commands().items():
+        command = entry.help
         examples = "\n".join(f"  omistat {name} {line}".rstrip() for line in command.examples)
         subparsers[name] = choices.add_parser(
             name,
@@ -91,5 +89,5 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        command.configure(subparsers[name])
+        entry.configure(subparsers[name])
     return parser, subparsers

@@ -3,17 +3,16 @@
 import argparse
 from dataclasses import replace
 
-from omistat import tl
+from omistat._methods import METHODS
 from omistat.cli import terminal
 from omistat.cli.running import Options, add_output, prepare_output
 from omistat.reporting import script
 from omistat.reporting.document import render
-from omistat.reporting.examples import EXAMPLES
 from omistat.reporting.files import staged, write_container, write_table
 from omistat.reporting.results import REPORT
 from omistat.reporting.sections import sections_of
 
-_FILES = [f"{method}.{kind}" for method in EXAMPLES for kind in ("tsv", "png", "h5ad", "h5mu")]
+_KINDS = ("tsv", "png", "h5ad", "h5mu")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,20 +22,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: Options) -> None:
     """Write the report and, for each method, its table, its first plot and its container."""
-    folder = prepare_output(options, [REPORT, *_FILES])
+    examples = [(method, method.example) for method in METHODS if method.example]
+    files = [f"{method.name}.{kind}" for method, _ in examples for kind in _KINDS]
+    folder = prepare_output(options, [REPORT, *files])
     print("Analysing simulated data. The first run also compiles omistat's kernels.\n", flush=True)
     done = []
     with staged(folder) as stage:
-        for method, example in EXAMPLES.items():
+        for method, example in examples:
             data = script.run([example.data])
-            getattr(tl, method)(data, **example.arguments)
-            (section,) = sections_of(data, method)
+            method.function(data, **example.arguments)
+            (section,) = sections_of(data, method.name)
             terminal.show(replace(section, findings=section.findings[:1]), with_table=False)
             terminal.show_warnings(section.warnings)
-            write_table(section.table, stage / f"{method}.tsv")
-            write_container(data, stage / method)
-            (stage / f"{method}.png").write_bytes(section.figures[0].png)
+            write_table(section.table, stage / f"{method.name}.tsv")
+            write_container(data, stage / method.name)
+            for figure in section.figures[:1]:
+                (stage / f"{method.name}.png").write_bytes(figure.png)
             done.append(section)
-        html = render(done, "omistat demo: five methods on simulated data")
+        html = render(done, "omistat demo: the methods on simulated data")
         (stage / REPORT).write_text(html, encoding="utf-8")
     print(f"Open {folder / REPORT}. Each method's table, data and a plot are beside it.")

@@ -3,18 +3,19 @@
 import argparse
 import inspect
 import json
-import re
-import types
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
-from omistat.reporting.messages import respell
+from omistat.reporting.preparation import as_argument
+from omistat_containers.arguments import members as alternatives
+from omistat_containers.messages import Function, Mention, Speller
 from omistat_containers.selection import Mask
 from omistat_methods.common.docstrings import parameter_help
 
-Function = Callable[..., Any]
+AnyFunction = Callable[..., Any]
 
 _PYTHON_ONLY = ("copy", "executor")
 _SCALARS = {int: "a whole number", float: "a number", str: "text"}
@@ -32,16 +33,7 @@ _HELP = {
     "row_ids": "With --no-row-ids a plain table has no column of ids: its rows are samples, which "
     "pair with those of a second table by position.",
 }
-# Remedies that name a Python function, and what does the same here.
-_EQUIVALENTS = {
-    r"om\.io\.read\(\.\.\., ([^)]*)\)": r"\1",
-    r" to om\.(io\.read|tl\.\w+)": "",
-    r"(om\.)?io\.count_kmers": "omistat kmers",
-    r"om\.io\.quantify_genomes": "omistat quantify",
-    r"om\.pp\.agglomerate(?!\()": "rank=",
-    r"\bobs column": "metadata column",
-}
-_TRANSFORMS = {r"om\.pp\.log_cpm": "--transform log-cpm", r"om\.pp\.clr": "--transform clr"}
+_COMMANDS = {"io.count_kmers": "omistat kmers", "io.quantify_genomes": "omistat quantify"}
 
 
 def flag(name: str) -> str:
@@ -50,7 +42,7 @@ def flag(name: str) -> str:
 
 
 def add_options(
-    group: argparse._ActionsContainer, function: Function, *, without: Collection[str] = ()
+    group: argparse._ActionsContainer, function: AnyFunction, *, without: Collection[str] = ()
 ) -> None:
     """Add an option for each parameter after the first. Those not given stay unset."""
     texts = parameter_help(function) | _HELP
@@ -66,25 +58,30 @@ def add_options(
             )
 
 
-def keywords(function: Function, options: Mapping[str, Any]) -> dict[str, Any]:
+def keywords(function: AnyFunction, options: Mapping[str, Any]) -> dict[str, Any]:
     """The given options that `function` takes."""
     _, *names = inspect.signature(function).parameters
     return {name: options[name] for name in names if name in options}
 
 
-def with_options(message: str, flags: Collection[str]) -> str:
-    """A message that says `--missing drop` for `missing="drop"`, if that is among the flags."""
+def speller(flags: Collection[str]) -> Speller:
+    """Words `missing="drop"` as `--missing drop`, in a command that has that option."""
 
-    def spell(name: str, value: str | None) -> str | None:
-        option = flag(f"no_{name}" if value == "False" else name)
+    def spell(mention: Mention) -> str | None:
+        if (argument := as_argument(mention)) is None:
+            return _COMMANDS.get(mention.name) if isinstance(mention, Function) else None
+        value = argument.value
+        option = flag(f"no_{argument.name}" if value is False else argument.name)
         if option not in flags:
             return None
-        return option if value in (None, "True", "False") else f"{option} {value}"
+        if value is ... or isinstance(value, bool):
+            return option
+        if isinstance(value, Mapping):
+            value = [f"{name}={item}" for name, item in value.items()]
+        words = value if isinstance(value, list | tuple) else ["none" if value is None else value]
+        return shlex.join([option, *map(str, words)])
 
-    transforms = _TRANSFORMS if "--transform" in flags else {}
-    for pattern, equivalent in (_EQUIVALENTS | transforms).items():
-        message = re.sub(pattern, equivalent, message)
-    return respell(message, spell)
+    return spell
 
 
 def _help(text: str, default: object) -> str:
@@ -95,22 +92,13 @@ def _help(text: str, default: object) -> str:
     return text.replace("%", "%%")
 
 
-def _members(annotation: Any) -> Iterator[Any]:
-    """The alternatives of a union, or the annotation itself."""
-    if get_origin(annotation) in (Union, types.UnionType):
-        for member in get_args(annotation):
-            yield from _members(member)
-    else:
-        yield annotation
-
-
 def _syntax(parameter: inspect.Parameter) -> dict[str, Any]:
     """How argparse should read a parameter's values."""
-    members = list(_members(parameter.annotation))
+    members = list(alternatives(parameter.annotation))
     origins = {get_origin(member): member for member in members}
     if parameter.name == "contrast":
         return _several("WORD", _contrast)
-    if set(_members(Mask)) <= set(members):
+    if set(alternatives(Mask)) <= set(members):
         return _several("ID", _mask)
     if bool in members:
         is_off = parameter.default is False
@@ -125,7 +113,7 @@ def _syntax(parameter: inspect.Parameter) -> dict[str, Any]:
         metavar = "COLUMN=LEVEL" if parameter.name == "reference" else "NAME=VALUE"
         return _several(metavar, lambda words: _pairs(words, plain=str in members))
     if Sequence in origins:
-        items = _Value([*_members(get_args(origins[Sequence])[0])])
+        items = _Value([*alternatives(get_args(origins[Sequence])[0])])
         alone = any(member in _SCALARS for member in members)
         return _several(
             items.metavar,

@@ -3,13 +3,14 @@
 import argparse
 import inspect
 import re
+from functools import partial
 from pathlib import Path
 
 from anndata import AnnData
 
-from omistat import io, tl
+from omistat import io
 from omistat.cli import tables
-from omistat.cli.options import Function, add_options, flag, keywords
+from omistat.cli.options import AnyFunction, add_options, flag, keywords, speller
 from omistat.cli.running import (
     Options,
     add_output,
@@ -19,11 +20,11 @@ from omistat.cli.running import (
     finish,
     prepare_output,
 )
-from omistat.reporting.results import section_after
 from omistat.reporting.sections import Section, parameter_texts
 from omistat_containers.errors import InputError, counted, gather_warnings, listing
 from omistat_containers.selection import Container
 from omistat_containers.version import __version__
+from omistat_methods.common.method import Method
 from omistat_methods.kmer_topics.genome_files import SEQUENCE_SUFFIX
 
 _READS = (
@@ -33,7 +34,7 @@ _READS = (
 _SHEET_BYTES = 4096
 
 
-def configure(function: Function, parser: argparse.ArgumentParser) -> None:
+def configure(function: AnyFunction, parser: argparse.ArgumentParser) -> None:
     """Add the reads, the output and the options of an `io` function."""
     parser.add_argument("inputs", type=Path, nargs="+", metavar="READS", help=_READS)
     add_output(parser)
@@ -47,20 +48,25 @@ def run_kmers(options: Options) -> None:
     folder = prepare_output(options)
     with gather_warnings() as warnings:
         adata = call(io.count_kmers, tables.inputs(options), options)
-    finish(adata, _counts_section(adata, warnings), folder, options)
+    texts = [message.worded(speller(options["flags"])) for message in warnings]
+    finish(adata, _counts_section(adata, texts), folder, options)
 
 
-def run_quantify(options: Options) -> None:
-    """Estimate the shares of reference genomes."""
-    folder = prepare_output(options)
-    adata = call(io.quantify_genomes, tables.inputs(options), options)
-    finish(adata, section_after("quantify", adata, options, []), folder, options)
+def configure_method(method: Method, parser: argparse.ArgumentParser) -> None:
+    """Add the options of a method that takes reads."""
+    configure(method.function, parser)
+    add_options(parser.add_argument_group("presentation"), method.contents)
 
 
-def configure_topics(parser: argparse.ArgumentParser) -> None:
+def run_method(method: Method, options: Options) -> None:
+    """Analyse reads."""
+    analyse(method, tables.inputs, options)
+
+
+def configure_either(method: Method, parser: argparse.ArgumentParser) -> None:
     """Add the options for a table, and those for counting reads first."""
     tables.configure(
-        tl.topics, parser, metavar="INPUT", about=f"A table of counts. Or reads: {_READS}"
+        method, parser, metavar="INPUT", about=f"A table of counts. Or reads: {_READS}"
     )
     group = parser.add_argument_group("counting, if the input is reads")
     group.add_argument(
@@ -69,22 +75,22 @@ def configure_topics(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="Take the input as reads where that cannot be recognised, as for an xlsx sheet.",
     )
-    add_options(group, io.count_kmers, without=_names(tl.topics) | _names(io.read))
+    add_options(group, io.count_kmers, without=_names(method.function) | _names(io.read))
 
 
-def run_topics(options: Options) -> None:
-    """Fit topics to a table, or to the k-mers of reads."""
-    analyse(tl.topics, _table_or_kmers, options)
+def run_either(method: Method, options: Options) -> None:
+    """Analyse a table, or the k-mers of reads."""
+    analyse(method, partial(_table_or_kmers, method), options)
 
 
-def _names(function: Function) -> set[str]:
+def _names(function: AnyFunction) -> set[str]:
     return set(list(inspect.signature(function).parameters)[1:])
 
 
-def _table_or_kmers(options: Options) -> Container:
+def _table_or_kmers(method: Method, options: Options) -> Container:
     is_reads = options["reads"] or _looks_like_reads(options["inputs"][0])
     used, unused = (io.count_kmers, io.read) if is_reads else (io.read, io.count_kmers)
-    if idle := keywords(unused, options).keys() - _names(used) - _names(tl.topics):
+    if idle := keywords(unused, options).keys() - _names(used) - _names(method.function):
         kind = "reads" if is_reads else "a table"
         raise InputError(f"The input is {kind}, so leave out {listing(map(flag, sorted(idle)))}.")
     if not is_reads:

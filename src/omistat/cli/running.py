@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from omistat.cli import terminal
-from omistat.cli.options import Function, keywords, with_options
+from omistat.cli.options import AnyFunction, keywords, speller
 from omistat.reporting.files import nearest_existing
-from omistat.reporting.results import RESULT_FILES, section_after, write_results
-from omistat.reporting.sections import Section, parameter_texts
+from omistat.reporting.results import RESULT_FILES, run_after, write_results
+from omistat.reporting.sections import Section, parameter_texts, section_of
 from omistat_containers.errors import InputError, gather_warnings, listing, optional_import
 from omistat_containers.selection import Container
+from omistat_methods.common.method import Method
 
 Options = Mapping[str, Any]
 """The parsed options by keyword, and under "flags" every option that the command has."""
@@ -40,7 +41,7 @@ def add_output(parser: argparse.ArgumentParser, default: str | None = None) -> N
     group.add_argument("--overwrite", action="store_true", help="Replace results in that folder.")
 
 
-def add_scheduler(group: argparse._ActionsContainer, function: Function) -> None:
+def add_scheduler(group: argparse._ActionsContainer, function: AnyFunction) -> None:
     """Add --scheduler, if the function takes an executor."""
     if "executor" in inspect.signature(function).parameters:
         group.add_argument(
@@ -74,19 +75,26 @@ def prepare_output(options: Options, names: Iterable[str] = RESULT_FILES) -> Pat
     return folder
 
 
-def call(function: Function, first: Any, options: Options) -> Any:
+def call(function: AnyFunction, first: Any, options: Options) -> Any:
     """Call a function with the options that it takes, on the cluster if there is one."""
     with _cluster(options.get("scheduler")) as executor:
         return function(first, **keywords(function, {**options, **executor}))
 
 
-def analyse(function: Function, read: Callable[[Options], Container], options: Options) -> None:
-    """Read a container, run a `tl` function on it, and save and print that run."""
+def analyse(method: Method, read: Callable[[Options], Any], options: Options) -> None:
+    """Read the input, run a method on it, and save and print that run."""
     folder = prepare_output(options)
-    with gather_warnings() as earlier_warnings:
+    with gather_warnings() as warnings:
         data = read(options)
-    call(function, data, options)
-    finish(data, section_after(function.__name__, data, options, earlier_warnings), folder, options)
+        result = call(method.function, data, options)
+    data = data if result is None else result
+    section = section_of(
+        run_after(method, data, options),
+        view=keywords(method.contents, options),
+        spell=speller(options["flags"]),
+        warnings=warnings,
+    )
+    finish(data, section, folder, options)
 
 
 def finish(data: Container, section: Section, folder: Path, options: Options) -> None:
@@ -94,7 +102,7 @@ def finish(data: Container, section: Section, folder: Path, options: Options) ->
     section = replace(section, parameters={**_given(options), **section.parameters})
     files = write_results(data, section, folder)
     terminal.show(section)
-    terminal.show_warnings(with_options(text, options["flags"]) for text in section.warnings)
+    terminal.show_warnings(section.warnings)
     print("Wrote", ", ".join(map(str, files.values())))
 
 

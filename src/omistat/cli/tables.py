@@ -1,89 +1,56 @@
-"""The commands that analyse a table: caft, survbal, famt and ascend."""
+"""The commands that analyse a table, or two."""
 
 import argparse
 import inspect
+from functools import partial
 from pathlib import Path
 
-from omistat import io, pp, tl
-from omistat.cli.options import Function, add_options, keywords
+from omistat import io
+from omistat.cli.options import add_options, flag, keywords
 from omistat.cli.running import Options, add_output, add_scheduler, analyse
+from omistat.reporting import script
+from omistat.reporting.preparation import TRANSFORMS, preparation
 from omistat_containers.errors import InputError
 from omistat_containers.selection import Container
+from omistat_methods.common.method import Method
 
-_TRANSFORMS: dict[str, Function] = {"log-cpm": pp.log_cpm, "clr": pp.clr}
-_TIERS = ("background", "foreground")
+_TABLE = "The table in any format that omistat reads, or a profile per sample."
 
 
 def configure(
-    function: Function,
-    parser: argparse.ArgumentParser,
-    *,
-    without: tuple[str, ...] = (),
-    metavar: str = "TABLE",
-    about: str = "The table in any format that omistat reads, or a profile per sample.",
-) -> argparse._ArgumentGroup:
-    """Add the table, how to read it, the output and the options of a `tl` function."""
+    method: Method, parser: argparse.ArgumentParser, *, metavar: str = "TABLE", about: str = _TABLE
+) -> None:
+    """Add the tables, how to read and prepare them, the output and the method's options."""
+    if method.tables:
+        about = "The {} table and then the {}, or one file that holds both.".format(*method.tables)
     parser.add_argument("inputs", type=Path, nargs="+", metavar=metavar, help=about)
     add_output(parser)
     analysis = parser.add_argument_group("analysis")
-    add_options(analysis, function, without=without)
-    add_scheduler(analysis, function)
-    taken = inspect.signature(function).parameters  # such as `missing`, which then serves both
+    add_options(analysis, method.function, without=method.tables)
+    add_scheduler(analysis, method.function)
+    for name in method.tables:
+        about = f"The name of the {name} table; in a single file, its modality."
+        analysis.add_argument(flag(name), default=name, metavar="NAME", help=about)
+    if method.one_sample:
+        about = "Test means against 0, in place of --test."
+        analysis.add_argument("--one-sample", action="store_true", default=None, help=about)
+    taken = inspect.signature(method.function).parameters  # such as `missing`, which serves both
+    add_options(parser.add_argument_group("presentation"), method.contents, without=taken)
     add_options(parser.add_argument_group("reading"), io.read, without=taken)
-    return analysis
+    if method.prepares:
+        add = parser.add_argument_group("preparation").add_argument
+        about = "Put counts on a log scale first: log-cpm for RNA-seq, clr for a microbiome."
+        add("--transform", choices=TRANSFORMS, help=about)
+        about = "Fill gaps in the table from the nearest features."
+        add("--impute", action="store_true", default=None, help=about)
 
 
-def run(function: Function, options: Options) -> None:
-    """Analyse the table as it is read."""
-    analyse(function, read, options)
-
-
-def configure_famt(parser: argparse.ArgumentParser) -> None:
-    """Add FAMT's options, and the ways to prepare a table for it."""
-    configure(tl.famt, parser).add_argument(
-        "--one-sample",
-        action="store_true",
-        default=None,
-        help="Test means against 0, in place of --test.",
-    )
-    group = parser.add_argument_group("preparation")
-    group.add_argument(
-        "--transform",
-        choices=_TRANSFORMS,
-        help="Put counts on a log scale: log-cpm for RNA-seq, clr for a microbiome.",
-    )
-    group.add_argument(
-        "--impute",
-        action="store_true",
-        default=None,
-        help="Fill gaps in the table from the nearest features.",
-    )
-
-
-def run_famt(options: Options) -> None:
-    """Prepare the table as asked, and analyse it."""
-    if bool(options["one_sample"]) == bool({"test", "contrast"} & options.keys()):
+def run(method: Method, options: Options) -> None:
+    """Read the tables, prepare them as asked, and analyse them."""
+    is_tested = bool({"test", "contrast"} & options.keys())
+    if method.one_sample and bool(options["one_sample"]) == is_tested:
         raise InputError("Say what to test: give --test or --contrast, or else --one-sample.")
-    analyse(tl.famt, _read_prepared, options)
-
-
-def configure_ascend(parser: argparse.ArgumentParser) -> None:
-    """Add ASCEND's options. With two tables, the tiers need no names."""
-    about = "The background table and then the foreground table, or one file that holds both."
-    analysis = configure(tl.ascend, parser, without=_TIERS, about=about)
-    for tier, example in zip(_TIERS, ("genotypes", "expression"), strict=True):
-        analysis.add_argument(
-            f"--{tier}",
-            default=tier,
-            metavar="NAME",
-            help=f"The name of the {tier} tier, such as {example}: in a single file, the "
-            "modality or the value of --tier. (default: %(default)s)",
-        )
-
-
-def run_ascend(options: Options) -> None:
-    """Analyse two tables, or one file that holds both tiers."""
-    analyse(tl.ascend, _read_tiers, options)
+    analyse(method, partial(_read_both, method) if method.tables else _read_prepared, options)
 
 
 def inputs(options: Options) -> Path | list[Path]:
@@ -98,21 +65,18 @@ def read(options: Options) -> Container:
 
 
 def _read_prepared(options: Options) -> Container:
-    steps = [_TRANSFORMS[options["transform"]]] if options["transform"] else []
-    steps += [pp.impute_knn] if options["impute"] else []
+    steps = preparation(options.get("transform"), options.get("impute"), options.get("mod"))
     if steps and "layer" in options:
         raise InputError("--transform and --impute change X, so they cannot go with --layer.")
-    data = read(options)
-    for step in steps:
-        step(data, mod=options.get("mod"))
-    return data
+    return script.run(steps, read(options))
 
 
-def _read_tiers(options: Options) -> Container:
-    paths, names = options["inputs"], [options[tier] for tier in _TIERS]
+def _read_both(method: Method, options: Options) -> Container:
+    paths, names = options["inputs"], [options[name] for name in method.tables]
     if len(paths) == 1:
         return read(options)
     if len(paths) > 2 or names[0] == names[1]:
-        raise InputError("Give two tables, the background and then the foreground, named apart.")
+        order = "the {} and then the {}".format(*method.tables)
+        raise InputError(f"Give two tables, {order}, named apart.")
     tables = {n: read({**options, "inputs": [path]}) for n, path in zip(names, paths, strict=True)}
     return io.combine(tables, missing=options.get("missing", "raise"))

@@ -7,12 +7,12 @@ from omistat.reporting.files import staged
 from omistat.reporting.sections import sections_of
 from omistat_containers.errors import InputError
 from omistat_containers.selection import Container
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 
 __all__ = ["report"]
 
 
-@shared_parameters
+@public
 def report(
     data: Container,
     path: str | Path,

@@ -1,6 +1,6 @@
 """The three files that a command or the app hands back for one analysis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +8,19 @@ from mudata import MuData
 
 from omistat.reporting.document import render
 from omistat.reporting.files import staged, write_container, write_table
-from omistat.reporting.sections import Section, sections_of
+from omistat.reporting.sections import Section
+from omistat_containers.runs import Run, read_run
 from omistat_containers.selection import Container
+from omistat_methods.common.method import Method
 
 TABLE, CONTAINER, REPORT = "results.tsv", "result", "report.html"
 RESULT_FILES = (TABLE, f"{CONTAINER}.h5ad", f"{CONTAINER}.h5mu", REPORT)
 
 
-def section_after(
-    method: str, data: Container, arguments: Mapping[str, Any], earlier_warnings: Sequence[str]
-) -> Section:
-    """The section for the run that `om.tl.<method>` has just stored, among any older ones."""
-    mod = arguments.get("mod", arguments.get("foreground")) if isinstance(data, MuData) else None
-    key = arguments.get("key_added", method)
-    (section,) = sections_of(data, key, mod, earlier_warnings=earlier_warnings)
-    return section
+def run_after(method: Method, data: Container, arguments: Mapping[str, Any]) -> Run:
+    """The run that a method has just stored, among any older ones."""
+    mod = arguments.get(method.host) if isinstance(data, MuData) else None
+    return read_run(data, arguments.get("key_added", method.name), mod=mod)
 
 
 def write_results(data: Container, section: Section, folder: Path) -> dict[str, Path]:

@@ -1,22 +1,15 @@
 """An analysis as a list of public calls, which can be run or shown as Python, never evaluated."""
 
 import operator
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import omistat
+from omistat_methods.common.calls import Call, Data
 
 _LINE_LENGTH = 88
-
-
-@dataclass(frozen=True)
-class Data:
-    """Stands for the container that the earlier calls made."""
-
-    def __repr__(self) -> str:
-        return "data"
 
 
 @dataclass(frozen=True)
@@ -29,35 +22,13 @@ class Upload:
         return repr(self.path.name)
 
 
-@dataclass(frozen=True)
-class Call:
-    """A call of a public function, such as `tl.caft`. Arguments may be calls themselves."""
-
-    function: str
-    arguments: tuple[Any, ...] = (Data(),)
-    keywords: Mapping[str, Any] = field(default_factory=dict)
-
-    def __repr__(self) -> str:
-        return f"om.{self.function}({', '.join(self.words())})"
-
-    def words(self) -> list[str]:
-        """Each argument as Python."""
-        return [*map(repr, self.arguments), *(f"{k}={v!r}" for k, v in self.keywords.items())]
-
-    @property
-    def makes_data(self) -> bool:
-        """Whether the call returns the container instead of changing it."""
-        return self.function.startswith(("io.", "sim."))
-
-
 def public(name: str) -> Any:
     """The function that users reach as `om.<name>`."""
     return operator.attrgetter(name)(omistat)
 
 
-def run(calls: Sequence[Call]) -> Any:
+def run(calls: Sequence[Call], data: Any = None) -> Any:
     """Make the calls, and return the container."""
-    data = None
     for call in calls:
         result = _evaluate(call, data)
         data = result if call.makes_data else data

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omistat import get
-from omistat.reporting.contents import Plot, StoredRun, contents
+from omistat._methods import declared
+from omistat._summaries import methods_paragraph
 from omistat_containers.arrays import Ints
 from omistat_containers.errors import InputError, gather_warnings, unknown
+from omistat_containers.messages import Function, Message, Speller, worded
+from omistat_containers.runs import Run, stored_runs
 from omistat_containers.selection import Container
+from omistat_methods.common.method import Plot
 
 _DOTS_PER_INCH, _SCREEN_PIXELS_PER_INCH = 150, 88
 _MOST_PARAMETER_CHARACTERS = 200
@@ -61,35 +65,60 @@ class Section:
         return part.reset_index(drop=part.index.name is None, allow_duplicates=True)
 
 
-def sections_of(
-    data: Container,
-    key: str | None = None,
-    mod: str | None = None,
+def sections_of(data: Container, key: str | None = None, mod: str | None = None) -> list[Section]:
+    """A section for each stored run, or for those under one key."""
+    runs = stored_runs(data, mod)
+    if not runs:
+        advice = "Run an analysis first, with ", Function("tl"), "."
+        raise InputError("There is no run to report.", advice)
+    if key is not None:
+        if key not in (keys := [run.key for run in runs]):
+            raise unknown("key", key, keys)
+        runs = [run for run in runs if run.key == key]
+    sections, times = [], Counter(run.method for run in runs)
+    for run in runs:
+        section = section_of(run)
+        place = run.key if run.mod is None else f"{run.key} in {run.mod}"
+        is_repeated = times[run.method] > 1
+        sections.append(replace(section, title=section.title + f" ({place})" * is_repeated))
+    return sections
+
+
+def section_of(
+    run: Run,
     *,
-    earlier_warnings: Sequence[str] = (),
-) -> list[Section]:
-    """A section for each stored run, or for those under one key.
+    view: Mapping[str, Any] | None = None,
+    spell: Speller = str,
+    warnings: Sequence[Message] = (),
+) -> Section:
+    """One run, in an interface's words.
 
-    `earlier_warnings` are any from preparing the table, which nothing stores.
+    `view` has options of the method's `contents`. `warnings` are those just given, from reading
+    the table on; a run keeps only its own, as Python words them.
     """
-    runs = get.runs(data, mod=mod)
-    if runs.empty:
-        raise InputError("There is no run to report. Run an analysis first, with om.tl.")
-    if key is not None and key not in set(runs["key"]):
-        raise unknown("key", key, runs["key"])
-    repeated = runs["title"].duplicated(keep=False)
-    found = []
-    for row, is_repeated in zip(runs.itertuples(index=False), repeated, strict=True):
-        run = StoredRun(data, **row._asdict())
-        if key is None and is_repeated:
-            place = run.key if run.mod is None else f"{run.key} in {run.mod}"
-            run = replace(run, title=f"{run.title} ({place})")
-        if key in (None, run.key):
-            found.append(_section(run, earlier_warnings))
-    return found
+    method = declared(run.method)
+    with gather_warnings() as later_warnings:  # such as that samples have gone since the run
+        findings = [worded(sentence, spell) for sentence in method.findings(run.verified())]
+        shown = method.contents(run, **view or {})
+        figures = draw(run, shown.plots)
+    live = {str(message): message.worded(spell) for message in [*warnings, *later_warnings]}
+    return Section(
+        title=method.title,
+        question=run.question,
+        findings=findings,
+        figures=figures,
+        table=shown.table,
+        order=None
+        if shown.sort_by is None
+        else np.argsort(shown.sort_by.to_numpy(), kind="stable"),
+        legend=shown.legend,
+        warnings=list(({text: text for text in run.warnings} | live).values()),
+        parameters=parameter_texts(run.params),
+        methods=methods_paragraph(run),
+    )
 
 
-def draw(plots: Sequence[Plot]) -> list[Figure]:
+def draw(run: Run, plots: Sequence[Plot]) -> list[Figure]:
     """Draw without showing, and leave the user's open figures alone."""
     from matplotlib import pyplot
 
@@ -97,7 +126,7 @@ def draw(plots: Sequence[Plot]) -> list[Figure]:
     for plot in plots:
         try:
             with pyplot.ioff():
-                figure = plot.draw().figure
+                figure = run.call(plot.function, **plot.keywords).figure
             picture = io.BytesIO()
             figure.savefig(picture, format="png", dpi=_DOTS_PER_INCH)
             width = round(figure.get_figwidth() * _SCREEN_PIXELS_PER_INCH)
@@ -115,26 +144,3 @@ def parameter_texts(parameters: Mapping[str, Any]) -> dict[str, str]:
     most = _MOST_PARAMETER_CHARACTERS
     texts = {name: repr(value) for name, value in parameters.items() if value is not None}
     return {name: text if len(text) <= most else f"{text[:most]}…" for name, text in texts.items()}
-
-
-def _section(run: StoredRun, earlier_warnings: Sequence[str]) -> Section:
-    with gather_warnings() as later_warnings:  # such as that samples have gone since the run
-        findings = run.call(get.findings)
-        shown = contents(run)
-        figures = draw(shown.plots)
-        methods = str(run.call(get.methods_text))
-    warnings = [*earlier_warnings, *map(str, run.record["warnings"]), *later_warnings]
-    return Section(
-        title=run.title,
-        question=run.question,
-        findings=findings,
-        figures=figures,
-        table=shown.table,
-        order=None
-        if shown.sort_by is None
-        else np.argsort(shown.sort_by.to_numpy(), kind="stable"),
-        legend=shown.legend,
-        warnings=list(dict.fromkeys(warnings)),
-        parameters=parameter_texts(run.params),
-        methods=methods,
-    )

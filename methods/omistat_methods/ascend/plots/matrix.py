@@ -8,8 +8,8 @@ from omistat_containers.errors import InputError
 from omistat_containers.selection import Container
 from omistat_containers.taxonomy import feature_labels
 from omistat_methods.ascend.results.nodes import RELATIONS, Nodes
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import BLUE, ORANGE, axes, literal
+from omistat_methods.common.public import public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ _COLOURS = (BLUE, "#9CCBEA", "#EBEBEB", ORANGE)
 _MOST_LABELLED = 80
 
 
-@shared_parameters
+@public
 def ascend_matrix(
     data: Container,
     *,

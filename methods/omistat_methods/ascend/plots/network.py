@@ -10,8 +10,8 @@ from omistat_containers.selection import Container
 from omistat_containers.taxonomy import feature_labels
 from omistat_methods.ascend.layout import layered
 from omistat_methods.ascend.results.nodes import CLAIMS, Nodes
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import BLUE, DARK_GREY, axes, literal
+from omistat_methods.common.public import public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ _FONT, _INCHES_PER_LETTER, _GAP, _ROW = 8, 0.072, 0.95, 0.36
 _LARGEST = 24  # inches
 
 
-@shared_parameters
+@public
 def ascend_graph(
     data: Container,
     *,

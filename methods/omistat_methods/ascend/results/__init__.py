@@ -1,6 +1,5 @@
 """Getters for ASCEND runs, and scoring against a known truth."""
 
-from omistat_methods.ascend.results import wording  # noqa: F401  registers the method
 from omistat_methods.ascend.results.scoring import evaluate_ancestral, true_ancestral
 from omistat_methods.ascend.results.tables import (
     ancestral_matrix,

@@ -11,7 +11,7 @@ from omistat_containers.errors import InputError, check_choice, optional_import
 from omistat_containers.runs import FEATURE
 from omistat_containers.selection import Container, as_columns
 from omistat_methods.ascend.results.nodes import CLAIMS, RELATIONS, Nodes, readable
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _Values = Literal["ancestral", "pvalue", "rule", "sweep", "votes", "stability", "confounded"]
 
 
-@shared_parameters
+@public
 def ascend_df(
     data: Container,
     *,
@@ -57,7 +57,7 @@ def ascend_df(
     return _named(nodes.pairs(as_columns(relations), reduced=reduced), nodes.names)
 
 
-@shared_parameters
+@public
 def ancestral_matrix(
     data: Container,
     *,
@@ -84,7 +84,7 @@ def ancestral_matrix(
     return pd.DataFrame(matrix, index=nodes.names, columns=nodes.names)
 
 
-@shared_parameters
+@public
 def ascend_features(
     data: Container, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -101,7 +101,7 @@ def ascend_features(
     return nodes.run.frame(FEATURE).iloc[nodes.features]
 
 
-@shared_parameters
+@public
 def ascend_parents(
     data: Container,
     *,
@@ -138,7 +138,7 @@ def ascend_parents(
     return features.merge(members, on="variable").drop(columns="variable")
 
 
-@shared_parameters
+@public
 def ascend_witnesses(
     data: Container, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -171,7 +171,7 @@ def ascend_witnesses(
     return _named(table, nodes.names)
 
 
-@shared_parameters
+@public
 def ascend_statistics(
     data: Container, *, key: str | None = None, mod: str | None = None
 ) -> pd.Series:
@@ -181,7 +181,7 @@ def ascend_statistics(
     return pd.Series(scalars, dtype=object)
 
 
-@shared_parameters
+@public
 def ascend_graph(
     data: Container,
     *,

@@ -6,12 +6,12 @@ from omistat_containers.errors import counted, listing
 from omistat_containers.runs import Run
 from omistat_containers.selection import as_columns
 from omistat_methods.ascend.results.nodes import RELATIONS, Nodes
-from omistat_methods.common.method import METHODS, Method
 
 _STABLE = 0.8
 
 
-def _findings(run: Run) -> list[str]:
+def findings(run: Run) -> list[str]:
+    """What a run found."""
     nodes = Nodes.of(run)
     pairs = nodes.pairs(RELATIONS)
     n_ancestor, n_weak, n_unrelated, n_open = ((pairs["relation"] == r).sum() for r in RELATIONS)
@@ -44,7 +44,8 @@ def _findings(run: Run) -> list[str]:
     return sentences
 
 
-def _procedure(run: Run) -> str:
+def procedure(run: Run) -> str:
+    """What a run did."""
     params = run.params
     covariates = [*as_columns(params["adjust"]), *as_columns(params["formula"])]
     sentences = [
@@ -73,12 +74,3 @@ def _procedure(run: Run) -> str:
         else "",
     ]
     return " ".join(filter(None, sentences))
-
-
-METHODS["ascend"] = Method(
-    title="ASCEND",
-    findings=_findings,
-    procedure=_procedure,
-    citation="Asiedu S, Watson D. Causal ASCEND: scalable two-tier causal discovery on "
-    "high-dimensional multi-omics data. https://github.com/SparkAILab/causalASCEND",
-)

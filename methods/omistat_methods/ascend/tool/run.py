@@ -34,7 +34,7 @@ from omistat_methods.ascend.options import Options
 from omistat_methods.ascend.prescreen import Screen, screen
 from omistat_methods.ascend.tool.slots import arrange
 from omistat_methods.ascend.tool.tiers import select_tiers
-from omistat_methods.common.method import MODES, Mode, tool
+from omistat_methods.common.public import Mode, tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, seeds
 
 _MOST_FOREGROUND = 2000
@@ -149,7 +149,6 @@ def ascend(
     >>> om.get.ancestral_matrix(mdata).shape
     (8, 8)
     """
-    check_choice("mode", mode, MODES)
     check_choice("correlation", correlation, ("pearson", "rank"))
     check_choice("guard_confounding", guard_confounding, (True, False))
     check_choice("correct_pairs", correct_pairs, (True, False))

@@ -15,8 +15,8 @@ from omistat_methods.caft.score_test import Score
 from omistat_methods.caft.tool.study import build_study, spread_over
 from omistat_methods.caft.tool.testing import Options, hypothesis_variables
 from omistat_methods.common.docstrings import parameters_of
-from omistat_methods.common.method import Mode, tool
 from omistat_methods.common.multiple_testing import Correction
+from omistat_methods.common.public import Mode, tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner
 
 _MODEL_ARGUMENTS = (

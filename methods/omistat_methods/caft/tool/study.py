@@ -15,14 +15,13 @@ from omistat_containers.counts import (
     relative_total,
 )
 from omistat_containers.design import Design, Reference, build_design, design_columns
-from omistat_containers.errors import InputError, check_choice, check_number
+from omistat_containers.errors import InputError, check_number
 from omistat_containers.hypothesis import Hypothesis
 from omistat_containers.matrix import Matrix
 from omistat_containers.runs import FEATURE, SAMPLE
 from omistat_containers.selection import Container, Selection, as_columns, select
 from omistat_methods.caft.analysis import Survey, survey
 from omistat_methods.caft.model import Model, two_valued
-from omistat_methods.common.method import MODES
 
 TERM = "term"
 
@@ -109,7 +108,6 @@ def build_study(
     **where: Any,
 ) -> Study:
     """Check the model's arguments and read the data; `where` goes to `select`."""
-    check_choice("mode", mode, MODES)
     check_number("min_prevalence", min_prevalence, 0, 1)
     columns = [*design_columns(variables, formula), *as_columns(subject), *as_columns(library_size)]
     selection = select(data, columns=columns, **where)

@@ -13,8 +13,8 @@ from omistat_containers.errors import InputError, check_number, unknown
 from omistat_containers.runs import Run
 from omistat_containers.selection import Container, obs_column, select
 from omistat_containers.taxonomy import feature_labels
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import BLUE, GREY, axes, literal, wrapped
+from omistat_methods.common.public import public
 from omistat_methods.famt.plots.factors import tested_column
 from omistat_methods.famt.results.features import famt_run
 
@@ -36,7 +36,7 @@ class _Samples:
     label: str
 
 
-@shared_parameters
+@public
 def famt_feature(
     data: Container,
     feature: str | None = None,
@@ -82,7 +82,7 @@ def famt_feature(
     return ax
 
 
-@shared_parameters
+@public
 def famt_heatmap(
     data: Container,
     *,

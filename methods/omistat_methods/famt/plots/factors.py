@@ -11,7 +11,6 @@ from omistat_containers.errors import InputError, check_number
 from omistat_containers.runs import Run
 from omistat_containers.selection import Container, obs_column
 from omistat_containers.taxonomy import feature_labels
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import (
     BLUE,
     DARK_GREY,
@@ -22,6 +21,7 @@ from omistat_methods.common.drawing import (
     literal,
     wrapped,
 )
+from omistat_methods.common.public import public
 from omistat_methods.famt.results.features import famt_run
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _MARKERS = "os^Dv"
 _LABELS_PER_SIDE = 4
 
 
-@shared_parameters
+@public
 def famt_criterion(
     data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
@@ -61,7 +61,7 @@ def famt_criterion(
     return ax
 
 
-@shared_parameters
+@public
 def famt_loadings(
     data: Container,
     *,
@@ -104,7 +104,7 @@ def famt_loadings(
     return ax
 
 
-@shared_parameters
+@public
 def famt_scores(
     data: Container,
     color: str | None = None,

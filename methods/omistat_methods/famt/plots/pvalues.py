@@ -6,15 +6,15 @@ import numpy as np
 
 from omistat_containers.errors import check_number
 from omistat_containers.selection import Container
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import BLUE, DARK_GREY, GREEN, GREY, RED, axes, wrapped
+from omistat_methods.common.public import public
 from omistat_methods.famt.results import features as tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@shared_parameters
+@public
 def famt_comparison(
     data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
@@ -39,7 +39,7 @@ def famt_comparison(
     return ax
 
 
-@shared_parameters
+@public
 def famt_rejections(
     data: Container,
     *,
@@ -73,7 +73,7 @@ def famt_rejections(
     return ax
 
 
-@shared_parameters
+@public
 def famt_pi0(
     data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":

@@ -1,6 +1,5 @@
 """Tables and words from the stored runs of FAMT."""
 
-from omistat_methods.famt.results import wording  # noqa: F401  registers the methods
 from omistat_methods.famt.results.factors import (
     famt_associations,
     famt_factors,

@@ -9,13 +9,13 @@ from omistat_containers.errors import InputError, check_choice, check_number
 from omistat_containers.runs import FEATURE, Run
 from omistat_containers.selection import Columns, Container, as_columns, obs_column
 from omistat_containers.selection import annotations as in_memory
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.famt.results.features import famt_run
 
 _ASSOCIATION_COLUMNS = ["factor", "kind", "variable", "r2", "pvalue"]
 
 
-@shared_parameters
+@public
 def famt_factors(
     data: Container, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def famt_factors(
     return famt_run(data, key, mod).frame("factor")
 
 
-@shared_parameters
+@public
 def famt_top_loadings(
     data: Container, *, share: float = 0.01, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -54,7 +54,7 @@ def famt_top_loadings(
     return pd.DataFrame(rows, columns=["factor", FEATURE, "loading"])
 
 
-@shared_parameters
+@public
 def famt_associations(
     data: Container,
     *,

@@ -9,8 +9,8 @@ from omistat_containers.arrays import Floats
 from omistat_containers.errors import check_number
 from omistat_containers.runs import Run, read_run
 from omistat_containers.selection import Container
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.feature_tests import feature_table
+from omistat_methods.common.public import public
 
 _COLUMNS = (
     *("effect", "lower", "upper", "statistic", "pvalue", "qvalue", "significant"),
@@ -29,7 +29,7 @@ def famt_run(data: Container, key: str | None, mod: str | None) -> Run:
     return read_run(data, key, mod=mod, methods=["famt"])
 
 
-@shared_parameters
+@public
 def famt_df(data: Container, *, key: str | None = None, mod: str | None = None) -> pd.DataFrame:
     """The results of `om.tl.famt`, a row per feature.
 
@@ -50,7 +50,7 @@ def famt_df(data: Container, *, key: str | None = None, mod: str | None = None) 
     return feature_table(famt_run(data, key, mod), _COLUMNS)
 
 
-@shared_parameters
+@public
 def famt_rejections(
     data: Container,
     levels: float | Sequence[float] = (0.01, 0.05, 0.1, 0.15, 0.2),

@@ -5,9 +5,8 @@ import numpy as np
 from omistat_containers.errors import counted
 from omistat_containers.runs import Run
 from omistat_methods.common.feature_tests import strongest
-from omistat_methods.common.method import METHODS, Method
 
-_CITATION = (
+CITATION = (
     "Friguet C, Kloareg M, Causeur D (2009). A factor model approach to multiple testing under "
     "dependence. Journal of the American Statistical Association 104:1406-1415."
 )
@@ -18,7 +17,8 @@ _READINGS = {
 }
 
 
-def _findings(run: Run) -> list[str]:
+def findings(run: Run) -> list[str]:
+    """What a run found."""
     fdr, tested = run.params["fdr"], int(np.sum(run["status"] == "tested"))
     raw, adjusted = run["qvalue_raw"] <= fdr, run["qvalue_factor_adjusted"] <= fdr
     counts = (
@@ -67,7 +67,8 @@ def _factors(run: Run) -> str:
     )
 
 
-def _procedure(run: Run) -> str:
+def procedure(run: Run) -> str:
+    """What a run did."""
     params, factors = run.params, counted(run["n_factors"], "hidden factor")
     if params["mode"] == "published":
         chosen = ", chosen by the variance inflation criterion," * (params["n_factors"] is None)
@@ -103,21 +104,17 @@ def _procedure(run: Run) -> str:
     )
 
 
-def _removal_findings(run: Run) -> list[str]:
+def removal_findings(run: Run) -> list[str]:
+    """What a run found."""
     return [
         f"Removed {counted(run['n_factors'], 'hidden factor')} ({run.question}). "
         f"The adjusted data are in layers[{run.key!r}]."
     ]
 
 
-def _removal_procedure(run: Run) -> str:
+def removal_procedure(run: Run) -> str:
+    """What a run did."""
     return (
         f"Each sample's scores on {counted(run['n_factors'], 'previously fitted factor')} were "
         "estimated by weighted least squares on null features, and their contribution subtracted."
     )
-
-
-METHODS["famt"] = Method("FAMT: testing under hidden factors", _findings, _procedure, _CITATION)
-METHODS["remove_factors"] = Method(
-    "Removal of FAMT factors", _removal_findings, _removal_procedure, _CITATION
-)

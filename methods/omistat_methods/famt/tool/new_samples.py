@@ -7,7 +7,7 @@ from omistat_containers.notes import get_note
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import FEATURE, SAMPLE, read_run
 from omistat_containers.selection import Container, Mask, select
-from omistat_methods.common.method import tool
+from omistat_methods.common.public import tool
 from omistat_methods.common.tasks import AnyExecutor, Runner
 from omistat_methods.famt.blocks import Table
 from omistat_methods.famt.factors import estimate_scores, subtract_factors

@@ -10,7 +10,7 @@ from omistat_containers.hypothesis import Contrast, build_hypothesis, contrast_c
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import FEATURE, SAMPLE
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns, select
-from omistat_methods.common.method import MODES, Mode, tool
+from omistat_methods.common.public import Mode, tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
 from omistat_methods.famt.blocks import Table
 from omistat_methods.famt.factors import FactorFit, subtract_factors
@@ -205,7 +205,6 @@ def famt(
 
 
 def _check_options(mode: str, overlap: str | None, controls: Mask, criterion_genes: Mask) -> None:
-    check_choice("mode", mode, MODES)
     check_choice("overlap", overlap, (None, "confounding", "biology"))
     if mode == "published" and (overlap is not None or controls is not None):
         raise InputError('overlap and control_genes need mode="robust". Leave them or mode out.')

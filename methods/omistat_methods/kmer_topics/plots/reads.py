@@ -9,8 +9,8 @@ from anndata import AnnData
 from omistat_containers.errors import InputError, check_choice, check_number, counted
 from omistat_containers.notes import get_note
 from omistat_containers.selection import Container
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import BLUE, DARK_GREY, GREY, RED, axes, literal, wrapped
+from omistat_methods.common.public import public
 from omistat_methods.kmer_topics.abundance import Z_95
 from omistat_methods.kmer_topics.results.reads import expected_kmers, quantify_df
 from omistat_methods.kmer_topics.simulate.communities import community_settings
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@shared_parameters
+@public
 def genome_tree(genomes: Genomes, *, ax: "Axes | None" = None) -> "Axes":
     """The tree that simulated genomes evolved along.
 
@@ -47,7 +47,7 @@ def genome_tree(genomes: Genomes, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-@shared_parameters
+@public
 def kmer_frequencies(
     data: AnnData,
     community: AnnData,
@@ -110,7 +110,7 @@ def kmer_frequencies(
     return ax
 
 
-@shared_parameters
+@public
 def quantify_shares(
     data: Container,
     *,

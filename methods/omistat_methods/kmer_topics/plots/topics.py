@@ -10,7 +10,6 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_containers.design import as_factor
 from omistat_containers.errors import InputError, check_choice, check_number, counted
 from omistat_containers.selection import Container, as_columns, obs_column
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.drawing import (
     BLUE,
     DARK_GREY,
@@ -21,6 +20,7 @@ from omistat_methods.common.drawing import (
     literal,
     wrapped,
 )
+from omistat_methods.common.public import public
 from omistat_methods.kmer_topics.anchors import ZERO_EIGENVALUE
 from omistat_methods.kmer_topics.results.topics import (
     TOPIC,
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 _MOST_GROUPS, _MOST_NAMED_SAMPLES, _MOST_BARS = 40, 50, 200
 
 
-@shared_parameters
+@public
 def topics_structure(
     data: Container,
     group: str | None = None,
@@ -122,7 +122,7 @@ def _colours(n_topics: int) -> list[Any]:
     return [colours[topic % len(colours)] for topic in range(n_topics)]
 
 
-@shared_parameters
+@public
 def topics_spectrum(
     data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
@@ -155,7 +155,7 @@ def topics_spectrum(
     return ax
 
 
-@shared_parameters
+@public
 def topics_trace(
     data: Container, *, key: str | None = None, mod: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
@@ -177,7 +177,7 @@ def topics_trace(
     return ax
 
 
-@shared_parameters
+@public
 def topics_words(
     data: Container,
     n_features: int | None = None,
@@ -221,7 +221,7 @@ def topics_words(
     return ax
 
 
-@shared_parameters
+@public
 def topics_alignment(
     data: Container,
     keys: Sequence[str] | None = None,

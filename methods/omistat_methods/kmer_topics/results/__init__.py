@@ -1,6 +1,5 @@
 """Getters for k-mer tables and topic models."""
 
-from omistat_methods.kmer_topics.results import wording  # noqa: F401  registers the methods
 from omistat_methods.kmer_topics.results.reads import expected_kmers, quantify_df
 from omistat_methods.kmer_topics.results.topics import (
     topic_alignment,

@@ -12,7 +12,7 @@ from omistat_containers.errors import (
 )
 from omistat_containers.runs import read_run
 from omistat_containers.selection import Container
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.kmer_topics.genome_files import read_genomes
 from omistat_methods.kmer_topics.moments import read_moments
 from omistat_methods.kmer_topics.sequencing import unrolled
@@ -26,7 +26,7 @@ from omistat_methods.kmer_topics.words import LONGEST_WORD, decode_words, sequen
 SHARE_LAYERS = ("lower", "upper", "se", "cell_share", "cell_lower", "cell_upper", "depth")
 
 
-@shared_parameters
+@public
 def expected_kmers(
     data: AnnData,
     sample: str | None = None,
@@ -113,7 +113,7 @@ def expected_kmers(
     return pd.DataFrame(columns, pd.Index(decode_words(moments.codes, k), object, name="kmer"))
 
 
-@shared_parameters
+@public
 def quantify_df(data: Container, *, key: str | None = None, mod: str | None = None) -> pd.DataFrame:
     """The result of `io.quantify_genomes`, with a row for each sample and genome.
 

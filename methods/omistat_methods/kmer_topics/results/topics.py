@@ -16,7 +16,7 @@ from omistat_containers.notes import set_notes
 from omistat_containers.runs import SAMPLE, Run, read_run, stored_runs
 from omistat_containers.selection import Container, annotations, as_columns, obs_column
 from omistat_containers.taxonomy import feature_labels
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.kmer_topics.genome_files import GenomeFiles, read_genomes
 from omistat_methods.kmer_topics.vocabulary import Vocabulary
 from omistat_methods.kmer_topics.words import encode_words, sequence_words
@@ -45,7 +45,7 @@ def stored_vocabulary(run: Run) -> Vocabulary | None:
     return Vocabulary(run["k"], run["canonical"], run["scaled"]) if "k" in run else None
 
 
-@shared_parameters
+@public
 def topics_df(
     data: Container,
     *,
@@ -74,7 +74,7 @@ def shares_table(run: Run, name: str = "share") -> pd.DataFrame:
     return pd.DataFrame(run[name], run.labels(SAMPLE), list(run[TOPIC]), copy=True)
 
 
-@shared_parameters
+@public
 def topic_counts(data: Container, *, key: str | None = None, mod: str | None = None) -> AnnData:
     """Whole reads per topic as a new table with the samples' metadata, to test like any taxa.
 
@@ -103,7 +103,7 @@ def _apportioned(shares: Floats, totals: Floats) -> Any:
     return (counts + (ranks < (totals - counts.sum(axis=1))[:, None])).astype(np.int64)
 
 
-@shared_parameters
+@public
 def topic_words(
     data: Container, n_features: int = 10, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -148,7 +148,7 @@ def distinctive_words(run: Run, n_features: int) -> pd.DataFrame:
     )
 
 
-@shared_parameters
+@public
 def topic_matches(
     data: Container, genomes: GenomeFiles, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -194,7 +194,7 @@ def topic_matches(
     return pd.DataFrame(columns, index=run.labels(TOPIC))
 
 
-@shared_parameters
+@public
 def topic_alignment(
     data: Container, keys: Sequence[str] | None = None, *, mod: str | None = None
 ) -> pd.DataFrame:

@@ -5,11 +5,11 @@ import pandas as pd
 
 from omistat_containers.errors import counted, listing
 from omistat_containers.runs import Run
-from omistat_methods.common.method import METHODS, Method
 from omistat_methods.kmer_topics.results.topics import shares_table
 
 
-def _topic_findings(run: Run) -> list[str]:
+def topic_findings(run: Run) -> list[str]:
+    """What a run found."""
     noun = "genome" if run["model"] == "genomes" else "topic"
     number = counted(run["n_topics"], noun)
     if "projected_from" in run:
@@ -29,7 +29,8 @@ def _topic_findings(run: Run) -> list[str]:
     ]
 
 
-def _topic_procedure(run: Run) -> str:
+def topic_procedure(run: Run) -> str:
+    """What a run did."""
     number = counted(run["n_topics"], "topic")
     if "projected_from" in run:
         return f"The shares of {number}, held fixed, were estimated by maximum likelihood."
@@ -56,7 +57,8 @@ def _topic_procedure(run: Run) -> str:
     return fitting + (choice if run["chosen"] else "")
 
 
-def _quantify_findings(run: Run) -> list[str]:
+def quantify_findings(run: Run) -> list[str]:
+    """What a run found."""
     adata = run.adata
     means = adata.to_df().mean().dropna().nlargest(5)
     if means.empty:
@@ -74,7 +76,8 @@ def _quantify_findings(run: Run) -> list[str]:
     return lines
 
 
-def _quantify_procedure(run: Run) -> str:
+def quantify_procedure(run: Run) -> str:
+    """What a run did."""
     kept = "" if run["scaled"] == 1 else f", subsampled by hash to one in {run['scaled']:,},"
     return (
         f"Canonical {run.params['k']}-mers{kept} were matched to "
@@ -83,19 +86,3 @@ def _quantify_procedure(run: Run) -> str:
         f"substitution errors (median rate {np.median(run['error_rate']):.2g}). Wilson-type 95% "
         "intervals for the shares used a design effect for k-mers that share a read or a pair."
     )
-
-
-METHODS["topics"] = Method(
-    "Topic model",
-    _topic_findings,
-    _topic_procedure,
-    "Blei, Ng and Jordan (2003). Latent Dirichlet allocation. JMLR 3:993. Arora et al. (2013). "
-    "A practical algorithm for topic modeling with provable guarantees. ICML. "
-    "Dinnage (2014). github.com/rdinnager/LDA-metagenomics.",
-)
-METHODS["quantify"] = Method(
-    "Shares of reference genomes",
-    _quantify_findings,
-    _quantify_procedure,
-    "Subsampling by hash (FracMinHash): Irber et al. (2022), bioRxiv.",
-)

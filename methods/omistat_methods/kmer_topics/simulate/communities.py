@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from omistat_containers.arrays import Floats
 from omistat_containers.errors import InputError, check_number, check_size, listing
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
 from omistat_methods.kmer_topics.genome_files import CONTIG_BREAK, GenomeFiles, read_genomes
@@ -17,7 +17,7 @@ from omistat_methods.kmer_topics.sequencing import count_starts
 from omistat_methods.kmer_topics.simulate.phylogeny import Genomes
 
 
-@shared_parameters
+@public
 def community(
     genomes: GenomeFiles,
     n_samples: int = 48,

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from omistat_containers.errors import InputError, check_number, check_size, counted, optional_import
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
 from omistat_methods.kmer_topics.evolution import Tree, evolve, yule_tree
@@ -30,7 +30,7 @@ class Genomes(dict[str, str]):
         return f"<{counted(len(self), 'genome')}, {sum(map(len, self.values())):,} bases in all>"
 
 
-@shared_parameters
+@public
 def genomes(
     n_genomes: int = 12,
     length: int = 25_000,

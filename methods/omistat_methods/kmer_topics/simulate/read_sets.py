@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from omistat_containers.arrays import Floats, Ints
 from omistat_containers.errors import InputError, check_number, check_size, counted, listing
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, seeds
 from omistat_methods.kmer_topics.genome_files import read_genomes
 from omistat_methods.kmer_topics.sequencing import Library, fastq_text, joined_contigs
@@ -29,7 +29,7 @@ class Reads(dict[str, Any]):
         return f"<{counted(len(self), 'sample')}, {n_reads:,} reads or pairs in all>"
 
 
-@shared_parameters
+@public
 def reads(
     community: AnnData,
     n_reads: int = 5000,

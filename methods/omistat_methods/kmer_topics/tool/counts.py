@@ -10,8 +10,8 @@ from anndata import AnnData
 
 from omistat_containers.errors import check_choice, check_number, listing, warn
 from omistat_containers.notes import set_notes
-from omistat_methods.common.docstrings import shared_parameters
 from omistat_methods.common.progress import logger
+from omistat_methods.common.public import public
 from omistat_methods.common.tasks import AnyExecutor, Runner
 from omistat_methods.kmer_topics.counting import Recipe, Watch, count_file, count_records
 from omistat_methods.kmer_topics.kmer_table import KmerTable, join_counts
@@ -25,7 +25,7 @@ from omistat_methods.kmer_topics.tool.samples import (
 from omistat_methods.kmer_topics.words import LONGEST_WORD, decode_words
 
 
-@shared_parameters
+@public
 def count_kmers(
     reads: ReadFiles,
     *,

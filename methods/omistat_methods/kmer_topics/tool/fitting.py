@@ -19,7 +19,7 @@ from omistat_containers.errors import (
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import FEATURE
 from omistat_containers.selection import Container, Mask, Selection, select
-from omistat_methods.common.method import tool
+from omistat_methods.common.public import tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
 from omistat_methods.kmer_topics import general_topics
 from omistat_methods.kmer_topics.anchors import Spectrum, spectrum

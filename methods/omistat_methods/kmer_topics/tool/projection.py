@@ -15,7 +15,7 @@ from omistat_containers.notes import get_note
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import Run
 from omistat_containers.selection import Container, Mask, Selection, select
-from omistat_methods.common.method import tool
+from omistat_methods.common.public import tool
 from omistat_methods.kmer_topics.results.topics import fitted_run, stored_vocabulary
 from omistat_methods.kmer_topics.tool.topic_slots import sample_variables, table_vocabulary
 from omistat_methods.kmer_topics.topic_updates import fit_shares

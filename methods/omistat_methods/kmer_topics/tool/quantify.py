@@ -22,7 +22,7 @@ from omistat_containers.notes import set_notes
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import FEATURE, SAMPLE
 from omistat_containers.selection import select
-from omistat_methods.common.method import tool
+from omistat_methods.common.public import tool
 from omistat_methods.common.tasks import AnyExecutor, Runner
 from omistat_methods.kmer_topics.abundance import confounded_groups, estimate_shares, fit_depths
 from omistat_methods.kmer_topics.counting import REMEDY, Recipe, Watch, next_scaled

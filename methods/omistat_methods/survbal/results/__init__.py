@@ -1,6 +1,5 @@
 """Tables and words from the stored runs of SurvBal and MiRKAT-S."""
 
-from omistat_methods.survbal.results import wording  # noqa: F401  registers the methods
 from omistat_methods.survbal.results.tables import (
     mirkats_df,
     survbal_curves,

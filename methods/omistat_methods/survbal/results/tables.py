@@ -9,7 +9,7 @@ from omistat_containers.arrays import Floats
 from omistat_containers.errors import InputError, check_number, check_size, counted, listing, warn
 from omistat_containers.runs import FEATURE, SAMPLE, Run, read_run, stored_runs
 from omistat_containers.selection import Container
-from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.public import public
 from omistat_methods.common.tasks import spans
 from omistat_methods.survbal.regression import wald_pvalue
 from omistat_methods.survbal.results.stored_model import StoredModel
@@ -40,7 +40,7 @@ def balance_run(
     return run
 
 
-@shared_parameters
+@public
 def survbal_df(data: Container, *, key: str | None = None, mod: str | None = None) -> pd.DataFrame:
     """A row per feature, with its place in the balance.
 
@@ -62,7 +62,7 @@ def survbal_df(data: Container, *, key: str | None = None, mod: str | None = Non
     return balance_run(data, key, mod).frame(FEATURE)
 
 
-@shared_parameters
+@public
 def survbal_path(
     data: Container, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -84,7 +84,7 @@ def path_table(run: Run) -> pd.DataFrame:
     return path.join(run.frame("cv_size")) if "cv_size" in run else path
 
 
-@shared_parameters
+@public
 def survbal_model(
     data: Container, *, key: str | None = None, mod: str | None = None
 ) -> pd.DataFrame:
@@ -101,7 +101,7 @@ def survbal_model(
     return table if run["size"] else table.iloc[1:]
 
 
-@shared_parameters
+@public
 def survbal_curves(
     data: Container,
     *,
@@ -161,7 +161,7 @@ def curve_tables(
     return tables
 
 
-@shared_parameters
+@public
 def survbal_predictions(
     data: Container,
     times: float | Sequence[float],
@@ -203,7 +203,7 @@ def survbal_predictions(
     return pd.DataFrame(columns, index=samples.repeat(len(grid)))
 
 
-@shared_parameters
+@public
 def mirkats_df(data: Container, *, key: str | None = None, mod: str | None = None) -> pd.DataFrame:
     """The community test of `om.tl.mirkats` or `om.tl.survbal`: a row per kernel.
 

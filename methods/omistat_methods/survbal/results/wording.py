@@ -5,16 +5,15 @@ import math
 from omistat_containers.errors import counted, listing
 from omistat_containers.runs import Run
 from omistat_containers.selection import as_columns
-from omistat_methods.common.method import METHODS, Method
 from omistat_methods.preprocessing.zeros import PSEUDOCOUNT
 from omistat_methods.survbal.regression import LOG_TIME_MODELS
 from omistat_methods.survbal.results.stored_model import StoredModel
 from omistat_methods.survbal.results.tables import lost_taxa
 
-_SURVBAL = (
+SURVBAL = (
     "Li Y, et al. SurvBal: compositional microbiome balances for survival outcomes. Bioinformatics."
 )
-_MIRKATS = (
+MIRKATS = (
     "Plantinga A, et al. MiRKAT-S: a community-level test of association between the microbiota "
     "and survival times. Microbiome 2017;5:17."
 )
@@ -59,7 +58,8 @@ def _effect(run: Run) -> str:
     return f"{ratio} ratio {math.exp(min(coef, 700)):.3g}"
 
 
-def _balance_findings(run: Run) -> list[str]:
+def balance_findings(run: Run) -> list[str]:
+    """What a run found."""
     if not run["size"]:
         lines = [f"There is no {run.question}: none predicts held-out samples better than no taxa."]
     else:
@@ -88,7 +88,8 @@ def _balance_findings(run: Run) -> list[str]:
     return lines + [message for message in [lost_taxa(run)] if message]
 
 
-def _balance_procedure(run: Run) -> str:
+def balance_procedure(run: Run) -> str:
+    """What a run did."""
     params = run.params
     zeros = {"gbm": "geometric Bayesian multiplicative replacement"}.get(
         params["zeros"], f"adding {PSEUDOCOUNT} to every count"
@@ -150,7 +151,8 @@ def _community_sentence(run: Run) -> str:
     )
 
 
-def _community_findings(run: Run) -> list[str]:
+def community_findings(run: Run) -> list[str]:
+    """What a run found."""
     kernels = zip(run["kernel"], run["kernel_pvalue"], strict=True)
     return [
         f"Association of the {run.question}: p = {run['pvalue']:.3g} over all kernels.",
@@ -159,14 +161,16 @@ def _community_findings(run: Run) -> list[str]:
     ]
 
 
-def _community_procedure(run: Run) -> str:
+def community_procedure(run: Run) -> str:
+    """What a run did."""
     return (
         f"{_filter(run)}. " * bool(run["n_taxa"])
         + f"A Cox model{_risk_sets(run)} related the {run.question}. {_community_sentence(run)}"
     )
 
 
-def _score_findings(run: Run) -> list[str]:
+def score_findings(run: Run) -> list[str]:
+    """What a run found."""
     lines = [
         f"Scored {counted(len(run.samples), 'sample')} on a balance of {run['size']} taxa.",
         f"In the training data the balance is {verdict(run)}.",
@@ -176,12 +180,6 @@ def _score_findings(run: Run) -> list[str]:
     return lines
 
 
-def _score_procedure(run: Run) -> str:
+def score_procedure(run: Run) -> str:
+    """What a run did."""
     return f"The {run.question} were computed with the training data's taxa and zero replacement."
-
-
-METHODS["survbal"] = Method(
-    "SurvBal", _balance_findings, _balance_procedure, f"{_SURVBAL}\n{_MIRKATS}"
-)
-METHODS["mirkats"] = Method("MiRKAT-S", _community_findings, _community_procedure, _MIRKATS)
-METHODS["score_balance"] = Method("Balance scores", _score_findings, _score_procedure, _SURVBAL)

@@ -11,7 +11,7 @@ from omistat_containers.outcome import COMPETING
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import FEATURE, SAMPLE
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns
-from omistat_methods.common.method import tool
+from omistat_methods.common.public import tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, seeds
 from omistat_methods.preprocessing.zeros import Zeros
 from omistat_methods.survbal import resampling

@@ -20,7 +20,7 @@ from omistat_containers.errors import (
 from omistat_containers.matrix import Matrix
 from omistat_containers.run_writer import write_run
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns, check_unique
-from omistat_methods.common.method import tool
+from omistat_methods.common.public import tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
 from omistat_methods.preprocessing.zeros import Zeros
 from omistat_methods.survbal import mirkat

@@ -20,7 +20,7 @@ from omistat_containers.selection import (
     obs_column,
     select,
 )
-from omistat_methods.common.method import tool
+from omistat_methods.common.public import tool
 from omistat_methods.preprocessing.zeros import ZeroPrior, with_pseudocount
 from omistat_methods.survbal.resampling import concordance
 from omistat_methods.survbal.results.stored_model import StoredModel, outcome_variables
