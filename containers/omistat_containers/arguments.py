@@ -124,7 +124,8 @@ def _fit_one(value: Any, annotation: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if kind is Literal:
-        return value if isinstance(value, str | int) and value in inner else _MISFIT
+        by_text = {str(choice).lower(): choice for choice in inner}  # R's "BH" is our "bh"
+        return by_text.get(value.lower(), _MISFIT) if isinstance(value, str) else _MISFIT
     if kind is Sequence:
         if isinstance(value, np.ndarray):
             value = value.tolist()
