@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from mudata import MuData
 
 from omistat_containers.arrays import Bools
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.ids import match, original_ids
+from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.readers.tables import storable
 from omistat_containers.selection import Missing
 from omistat_containers.taxonomy import RANKS, with_ranks
@@ -35,6 +37,15 @@ def add_metadata(adata: AnnData, metadata: pd.DataFrame, missing: Missing) -> An
     adata.obs_names = rows.index
     adata.obs = joined(adata.obs, rows)
     return adata
+
+
+def add_global_metadata(mdata: MuData, metadata: pd.DataFrame, missing: Missing) -> MuData:
+    """The MuData with the metadata in its own `obs`, which every modality sees."""
+    found, rows = metadata_for(mdata.obs_names, metadata, missing)
+    with quiet_mudata():
+        mdata = mdata if found.all() else mdata[found].copy()
+    mdata.obs = joined(mdata.obs, rows.set_axis(mdata.obs_names))
+    return mdata
 
 
 def add_taxonomy(adata: AnnData, taxonomy: pd.DataFrame) -> None:

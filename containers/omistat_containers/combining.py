@@ -1,20 +1,72 @@
 """Put several tables on the same samples."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
-from scipy import sparse
 
-from omistat_containers.annotating import joined, metadata_for, refuse_or_drop
-from omistat_containers.errors import InputError, listing
+from omistat_containers.annotating import add_global_metadata, refuse_or_drop
+from omistat_containers.arguments import checked
+from omistat_containers.errors import InputError, check_choice, listing, warn
 from omistat_containers.ids import match, n_matches
 from omistat_containers.mudata_notices import quiet_mudata
-from omistat_containers.notes import get_note, set_notes
-from omistat_containers.readers.tables import new_table
+from omistat_containers.readers.metadata import read_metadata
+from omistat_containers.readers.orientation import matching_axis
+from omistat_containers.readers.source import FilePath
+from omistat_containers.reading import Annotations, read
 from omistat_containers.selection import Missing, check_unique
+
+
+@checked
+def combine(
+    tables: Mapping[str, AnnData | pd.DataFrame | FilePath],
+    *,
+    metadata: Annotations = None,
+    missing: Missing = "raise",
+) -> MuData:
+    """Join tables on the same samples into a MuData, aligned by sample id.
+
+    Parameters
+    ----------
+    tables
+        `{name: table}`, where a table is an AnnData or anything that `read` takes.
+    metadata
+        A file or DataFrame of sample metadata, for the MuData's `obs`.
+    missing
+        Whether samples that lack a modality or metadata `"raise"` an error or `"drop"` out.
+
+    Returns
+    -------
+    A MuData of copies, each with the samples in the order of the first table.
+
+    Examples
+    --------
+    >>> import omistat as om, pandas as pd
+    >>> taxa = pd.DataFrame({"Blautia": [3, 0]}, index=["a", "b"])
+    >>> acids = pd.DataFrame({"butyrate": [0.2, 1.5]}, index=["b", "a"])
+    >>> om.io.combine({"taxa": taxa, "acids": acids})["acids"].X.ravel().tolist()
+    [1.5, 0.2]
+    """
+    check_choice("missing", missing, ("raise", "drop"))
+    if not isinstance(tables, Mapping) or not tables:
+        raise InputError('Name the tables to combine, as in {"taxa": counts, "genes": expression}.')
+    modalities = {
+        name: table if isinstance(table, AnnData) else read(table) for name, table in tables.items()
+    }
+    first = next(iter(modalities.values()))
+    axes = [first.obs_names, first.var_names]
+    obs = None if metadata is None else read_metadata(metadata, ids=axes)
+    ids = first.obs_names if obs is None else obs.index
+    for name, table in modalities.items():
+        is_file = isinstance(tables[name], str | os.PathLike) and isinstance(table, AnnData)
+        if is_file and matching_axis(table.obs_names, table.var_names, ids) == "columns":
+            warn(f"Transposed {name!r}, since the samples' ids match its features.")
+            modalities[name] = table.T
+    mdata = aligned(modalities, missing)
+    return mdata if obs is None else add_global_metadata(mdata, obs, missing)
 
 
 def aligned(tables: Mapping[str, AnnData], missing: Missing) -> MuData:
@@ -46,15 +98,6 @@ def aligned(tables: Mapping[str, AnnData], missing: Missing) -> MuData:
         return MuData(copies)
 
 
-def add_global_metadata(mdata: MuData, metadata: pd.DataFrame, missing: Missing) -> MuData:
-    """The MuData with the metadata in its own `obs`, which every modality sees."""
-    found, rows = metadata_for(mdata.obs_names, metadata, missing)
-    with quiet_mudata():
-        mdata = mdata if found.all() else mdata[found].copy()
-    mdata.obs = joined(mdata.obs, rows.set_axis(mdata.obs_names))
-    return mdata
-
-
 def _unrelated(first: str, other: str, tables: Mapping[str, AnnData]) -> InputError:
     remedy = "Give the samples the same ids in both."
     for right, wrong in ((first, other), (other, first)):
@@ -65,32 +108,3 @@ def _unrelated(first: str, other: str, tables: Mapping[str, AnnData]) -> InputEr
         f"{first!r} and {other!r} share no sample ids: {listing(tables[first].obs_names, 3)} "
         f"against {listing(tables[other].obs_names, 3)}. {remedy}"
     )
-
-
-def stacked(tables: Sequence[AnnData], names: Sequence[str] | None = None) -> AnnData:
-    """The samples of several files as one table, with 0 for a taxon that a file does not list."""
-    units = {get_note(table, "units") for table in tables}
-    if len(units) > 1:
-        found = listing(sorted(unit or "other values" for unit in units))
-        raise InputError(f"The files hold different units: {found}. Read each kind by itself.")
-    obs = pd.concat([table.obs for table in tables])
-    if names is not None:
-        if any(table.n_obs != 1 for table in tables):
-            raise InputError("In {sample: path}, each file must hold one sample. Pass a list.")
-        obs.index = pd.Index(names)
-    check_unique(obs.index, "sample")
-    var = pd.concat([table.var for table in tables])
-    var = var[~var.index.duplicated()]
-    additive = units <= {"counts", "proportions", "percentages"}
-    if not additive and any(table.n_vars < len(var) for table in tables):
-        raise InputError("The files list different features. Merge them before reading.")
-    blocks = []
-    for table in tables:
-        values = sparse.coo_matrix(table.X)
-        columns = var.index.get_indexer(table.var_names)[values.col]
-        blocks.append(
-            sparse.csr_matrix((values.data, (values.row, columns)), (table.n_obs, len(var)))
-        )
-    adata = new_table(sparse.vstack(blocks), obs, var, units=units.pop())
-    set_notes(adata, missing_value=get_note(tables[0], "missing_value"))
-    return adata

@@ -9,10 +9,9 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from omistat_containers.annotating import add_metadata, add_taxonomy
+from omistat_containers.annotating import add_global_metadata, add_metadata, add_taxonomy
 from omistat_containers.arguments import checked
 from omistat_containers.collapsing import collapse, taxon_ids
-from omistat_containers.combining import add_global_metadata, aligned, stacked
 from omistat_containers.errors import InputError, check_choice, gather_warnings, listing, warn
 from omistat_containers.notes import set_notes
 from omistat_containers.readers.delimited import Grid
@@ -23,6 +22,7 @@ from omistat_containers.readers.newick import read_tree
 from omistat_containers.readers.orientation import Axis, matching_axis, sample_axis
 from omistat_containers.readers.qiime2 import unpacked
 from omistat_containers.readers.source import Decimal, FilePath, opened
+from omistat_containers.readers.stacking import stacked
 from omistat_containers.selection import Container, Missing, check_unique
 from omistat_containers.taxonomy import (
     check_one_rank,
@@ -31,8 +31,6 @@ from omistat_containers.taxonomy import (
     rank_name,
     with_ranks,
 )
-
-__all__ = ["combine", "read"]
 
 Annotations: TypeAlias = FilePath | pd.DataFrame | None
 
@@ -146,55 +144,6 @@ def read(
     if messages:
         set_notes(data, warnings=list(map(str, messages)))
     return data
-
-
-@checked
-def combine(
-    tables: Mapping[str, AnnData | pd.DataFrame | FilePath],
-    *,
-    metadata: Annotations = None,
-    missing: Missing = "raise",
-) -> MuData:
-    """Join tables on the same samples into a MuData, aligned by sample id.
-
-    Parameters
-    ----------
-    tables
-        `{name: table}`, where a table is an AnnData or anything that `read` takes.
-    metadata
-        A file or DataFrame of sample metadata, for the MuData's `obs`.
-    missing
-        Whether samples that lack a modality or metadata `"raise"` an error or `"drop"` out.
-
-    Returns
-    -------
-    A MuData of copies, each with the samples in the order of the first table.
-
-    Examples
-    --------
-    >>> import omistat as om, pandas as pd
-    >>> taxa = pd.DataFrame({"Blautia": [3, 0]}, index=["a", "b"])
-    >>> acids = pd.DataFrame({"butyrate": [0.2, 1.5]}, index=["b", "a"])
-    >>> om.io.combine({"taxa": taxa, "acids": acids})["acids"].X.ravel().tolist()
-    [1.5, 0.2]
-    """
-    check_choice("missing", missing, ("raise", "drop"))
-    if not isinstance(tables, Mapping) or not tables:
-        raise InputError('Name the tables to combine, as in {"taxa": counts, "genes": expression}.')
-    modalities = {
-        name: table if isinstance(table, AnnData) else read(table) for name, table in tables.items()
-    }
-    first = next(iter(modalities.values()))
-    axes = [first.obs_names, first.var_names]
-    obs = None if metadata is None else read_metadata(metadata, ids=axes)
-    ids = first.obs_names if obs is None else obs.index
-    for name, table in modalities.items():
-        is_file = isinstance(tables[name], str | os.PathLike) and isinstance(table, AnnData)
-        if is_file and matching_axis(table.obs_names, table.var_names, ids) == "columns":
-            warn(f"Transposed {name!r}, since the samples' ids match its features.")
-            modalities[name] = table.T
-    mdata = aligned(modalities, missing)
-    return mdata if obs is None else add_global_metadata(mdata, obs, missing)
 
 
 def _load(path: Any, request: _Request) -> tuple[str, Container | Grid]:

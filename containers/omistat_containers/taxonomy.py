@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from omistat_containers.arrays import Array
-from omistat_containers.errors import InputError, check_choice, listing
+from omistat_containers.errors import InputError, check_choice, listing, unknown
 from omistat_containers.selection import annotations
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
@@ -29,8 +29,16 @@ def rank_columns(adata: AnnData) -> pd.DataFrame:
     return var[[present[rank] for rank in RANKS if rank in present]]
 
 
-def feature_labels(adata: AnnData, positions: Array) -> list[str]:
-    """Names for plots: the lowest known rank beside the id, or the id alone."""
+def feature_labels(adata: AnnData, positions: Array, label: str | None = None) -> list[str]:
+    """Names for plots: the `var` column `label`, or the lowest known rank beside the id."""
+    if label is not None:
+        if label not in adata.var:
+            raise unknown("var column", label, adata.var.columns)
+        names = annotations(adata.var)[label].iloc[positions]
+        return [
+            feature if pd.isna(name) else str(name)
+            for feature, name in zip(names.index, names, strict=True)
+        ]
     ranks = rank_columns(adata).iloc[positions].to_numpy(object)
     labels = []
     for feature, lineage in zip(adata.var_names[positions], ranks, strict=True):
