@@ -14,7 +14,7 @@ import pytest
 import omistat as om
 from omistat import cli
 from omistat.cli import running
-from omistat.cli.commands import COMMANDS
+from omistat.cli.commands import commands
 from omistat.reporting import results, sections
 from support import public_data
 
@@ -25,7 +25,7 @@ CAFT = "caft counts.csv --metadata samples.csv --test group --out res"
 def adata(tmp_path, monkeypatch):
     """A study in counts.csv and samples.csv of the working folder. Plots are tested elsewhere."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sections, "draw", lambda plots: [])
+    monkeypatch.setattr(sections, "draw", lambda *_, **__: [])
     adata = om.sim.microbiome(40, 30)
     save(adata)
     return adata
@@ -59,7 +59,7 @@ def error_line(capsys):
     return line
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", commands())
 def test_help_has_examples_that_parse(name, capsys, tmp_path):
     assert omistat(f"{name} --help") == 0
     examples = re.findall(r"^  omistat (.*)", capsys.readouterr().out.replace("\\\n", ""), re.M)
@@ -69,7 +69,7 @@ def test_help_has_examples_that_parse(name, capsys, tmp_path):
         assert cli._parsers()[0].parse_args(shlex.split(example)).command == name
 
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if hasattr(om.tl, name)])
+@pytest.mark.parametrize("name", [name for name in commands() if hasattr(om.tl, name)])
 def test_every_keyword_is_an_option_with_help(name):
     actions = {action.dest: action for action in cli._parsers()[1][name]._actions}
     keywords = inspect.signature(getattr(om.tl, name)).parameters.keys()

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omistat.reporting.files import staged, write_table
+from omistat.reporting.files import write_table
+from omistat_containers.staging import staged
 
 
 def test_text_that_a_spreadsheet_would_evaluate_is_marked(tmp_path):

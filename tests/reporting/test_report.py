@@ -53,7 +53,7 @@ def report(analysed, tmp_path_factory):
 
 @pytest.fixture
 def no_plots(monkeypatch):
-    monkeypatch.setattr(sections, "draw", lambda plots: [])
+    monkeypatch.setattr(sections, "draw", lambda *_, **__: [])
 
 
 def test_the_parts_come_in_reading_order(analysed, report):
@@ -167,7 +167,7 @@ def test_every_methods_plots_and_tables_keep_names_as_text(tmp_path):
 
 
 def test_columns_by_contrast_leave_room_for_the_pvalues(monkeypatch):
-    monkeypatch.setattr(sections, "draw", lambda plots: [])
+    monkeypatch.setattr(sections, "draw", lambda *_, **__: [])
     adata = om.sim.microbiome(45, 20)
     adata.obs["site"] = list("abc") * 15
     om.tl.caft(adata, "site")

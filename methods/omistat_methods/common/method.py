@@ -29,6 +29,8 @@ class Contents:
     plots: Sequence[Plot] = ()
     sort_by: pd.Series | None = None
     """A value per row; readers see the smallest first."""
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For options of `Method.contents`, the values that this run allows. The app lists them."""
 
 
 def stored_columns(run: Run) -> Contents:
@@ -49,7 +51,18 @@ class Command:
 
 
 FieldKind = Literal[
-    "column", "columns", "level", "modality", "choice", "choices", "number", "switch", "ids", "file"
+    "column",
+    "columns",
+    "level",
+    "modality",
+    "choice",
+    "choices",
+    "number",
+    "switch",
+    "ids",
+    "text",
+    "file",
+    "files",
 ]
 
 

@@ -8,9 +8,10 @@ from omistat.cli import terminal
 from omistat.cli.running import Options, add_output, prepare_output
 from omistat.reporting import script
 from omistat.reporting.document import render
-from omistat.reporting.files import staged, write_container, write_table
+from omistat.reporting.files import write_container, write_table
 from omistat.reporting.results import REPORT
 from omistat.reporting.sections import sections_of
+from omistat_containers.staging import staged
 
 _KINDS = ("tsv", "png", "h5ad", "h5mu")
 
@@ -27,7 +28,7 @@ def run(options: Options) -> None:
     folder = prepare_output(options, [REPORT, *files])
     print("Analysing simulated data. The first run also compiles omistat's kernels.\n", flush=True)
     done = []
-    with staged(folder) as stage:
+    with staged(folder, overwrite=options["overwrite"], outdated=files) as stage:
         for method, example in examples:
             data = script.run([example.data])
             method.function(data, **example.arguments)

@@ -11,11 +11,11 @@ from typing import Any
 
 from omistat.cli import terminal
 from omistat.cli.options import AnyFunction, keywords, speller
-from omistat.reporting.files import nearest_existing
 from omistat.reporting.results import RESULT_FILES, run_after, write_results
 from omistat.reporting.sections import Section, parameter_texts, section_of
 from omistat_containers.errors import InputError, gather_warnings, listing, optional_import
 from omistat_containers.selection import Container
+from omistat_containers.staging import nearest_existing
 from omistat_methods.common.method import Method
 
 Options = Mapping[str, Any]
@@ -100,7 +100,7 @@ def analyse(method: Method, read: Callable[[Options], Any], options: Options) ->
 def finish(data: Container, section: Section, folder: Path, options: Options) -> None:
     """Save the results and print their summary."""
     section = replace(section, parameters={**_given(options), **section.parameters})
-    files = write_results(data, section, folder)
+    files = write_results(data, section, folder, overwrite=options["overwrite"])
     terminal.show(section)
     terminal.show_warnings(section.warnings)
     print("Wrote", ", ".join(map(str, files.values())))

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from omistat.reporting.document import render
-from omistat.reporting.files import staged
 from omistat.reporting.sections import sections_of
 from omistat_containers.errors import InputError
 from omistat_containers.selection import Container
+from omistat_containers.staging import staged
 from omistat_methods.common.public import public
 
 __all__ = ["report"]
@@ -55,6 +55,6 @@ def report(
     if path.is_dir():
         raise InputError(f"{str(path)!r} is a folder. Name a file, such as 'report.html'.")
     html = render(sections_of(data, key, mod), title)
-    with staged(path.parent) as stage:
+    with staged(path.parent, overwrite=True) as stage:
         (stage / path.name).write_text(html, encoding="utf-8")
     return path

@@ -1,9 +1,6 @@
-"""Write results so that a failure leaves no partial file, and names stay text in spreadsheets."""
+"""Write tables, in which names stay text in spreadsheets, and containers."""
 
 import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import anndata as ad
@@ -14,27 +11,6 @@ from omistat_containers.selection import Container
 
 _FORMULA = re.compile(r"\s*[-+=@].", re.DOTALL)
 _NUMBER = re.compile(r"[-+][\d.]+")
-
-
-def nearest_existing(path: Path) -> Path:
-    """The path itself, or its closest parent that exists."""
-    path = path.absolute()
-    return next(place for place in (path, *path.parents) if place.exists())
-
-
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` once all of them are written."""
-    with tempfile.TemporaryDirectory(prefix=".omistat-", dir=nearest_existing(folder)) as scratch:
-        stage = Path(scratch, "stage")
-        stage.mkdir()  # with the usual permissions, which a temporary folder lacks
-        yield stage
-        if folder.exists():
-            for file in list(stage.iterdir()):
-                file.replace(folder / file.name)
-        else:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            stage.rename(folder)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

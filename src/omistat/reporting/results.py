@@ -7,10 +7,11 @@ from typing import Any
 from mudata import MuData
 
 from omistat.reporting.document import render
-from omistat.reporting.files import staged, write_container, write_table
+from omistat.reporting.files import write_container, write_table
 from omistat.reporting.sections import Section
 from omistat_containers.runs import Run, read_run
 from omistat_containers.selection import Container
+from omistat_containers.staging import staged
 from omistat_methods.common.method import Method
 
 TABLE, CONTAINER, REPORT = "results.tsv", "result", "report.html"
@@ -23,9 +24,11 @@ def run_after(method: Method, data: Container, arguments: Mapping[str, Any]) -> 
     return read_run(data, arguments.get("key_added", method.name), mod=mod)
 
 
-def write_results(data: Container, section: Section, folder: Path) -> dict[str, Path]:
+def write_results(
+    data: Container, section: Section, folder: Path, *, overwrite: bool = False
+) -> dict[str, Path]:
     """Write the `table`, the `container` and the `report`, or none of them if one fails."""
-    with staged(folder) as stage:
+    with staged(folder, overwrite=overwrite, outdated=RESULT_FILES) as stage:
         write_table(section.table, stage / TABLE)
         container = write_container(data, stage / CONTAINER).name
         (stage / REPORT).write_text(render([section], "omistat report"), encoding="utf-8")
