@@ -76,13 +76,15 @@ def write_run(
     params: Mapping[str, Any] | None = None,
     tested: Bools | None = None,
     findings: Callable[[Run], Iterable[Sentence]] | None = None,
+    procedure: Callable[[Run], str] | None = None,
 ) -> Container | None:
     """Store a finished run, from inside a function under `records_call`.
 
     `variables` cover the selected samples, and the selected features or only those of them that
     are `tested`. The others get NaN, 0 or False, and the `status` "masked". `question` says in
-    words what was tested; `params` are stored beside the call's own. The `findings` are stored too,
-    so that no later change to the object alters them. Returns what a `tl` function does.
+    words what was tested; `params` are stored beside the call's own. The `findings` and the
+    `procedure` are stored too, so that no later change to the object alters them. Returns what a
+    `tl` function does.
     """
     key = method if key is None else key
     arguments, warnings = _call.get()
@@ -98,6 +100,7 @@ def write_run(
         "layout": json.dumps(layout),
         "samples": selection.samples.to_numpy(object, copy=True),
         "features": selection.features.to_numpy(object, copy=True),
+        "shape": np.array(selection.adata.shape),
         "steps": np.array(steps_so_far(selection.adata), object),
         "warnings": np.array(list(dict.fromkeys(texts)), object),
     }
@@ -112,6 +115,8 @@ def write_run(
     if findings is not None:
         run = Run(adata, key, selection.mod, None if selection.mod is None else data)
         adata.uns[key] = {**run.record, "findings": as_json(findings(run))}
+        if procedure is not None:
+            adata.uns[key]["procedure"] = procedure(run)
     return data if copy else None
 
 

@@ -23,6 +23,8 @@ SCHEMA = 2
 SAMPLE, FEATURE, OTHER_FEATURE = "sample", "feature", "other_feature"
 
 
+_RECORD = {"version", "question", "params", "samples", "features", "warnings"}
+
 _T = TypeVar("_T")
 
 
@@ -132,15 +134,12 @@ class Run:
     def _read(self, name: str) -> Any:
         place = self.layout[name]
         slot, key, dims = place["slot"], place["key"], place["dims"]
-        if key not in getattr(self.adata, slot):
-            raise InputError(
-                f"The run {self.key!r} has lost {slot}[{key!r}], as happens when objects are "
-                "concatenated.",
-                "Run the analysis again.",
-            )
-        values = getattr(self.adata, slot)[key]
-        if slot == "uns" or len(dims) == 1:
-            values = values[name]
+        try:
+            values = getattr(self.adata, slot)[key]
+            if slot == "uns" or len(dims) == 1:
+                values = values[name]
+        except (KeyError, IndexError):
+            raise self._broken(f"has lost {name!r} from {slot}[{key!r}]") from None
         if hasattr(values, "compute"):
             values = values.compute()
         if sparse.issparse(values):
@@ -186,15 +185,39 @@ class Run:
 
     def verified(self) -> Self:
         """The run, if this release can read it. Warns if its samples have changed."""
+        if not self.record.keys() >= _RECORD:
+            raise self._broken("has lost part of its record")
         if self.schema > SCHEMA:
             raise InputError(
                 f"The run {self.key!r} was saved by omistat {self.record['version']}, which is "
                 "newer than this one.",
                 "Upgrade omistat.",
             )
+        self._refuse_if_rearranged()
         if change := self.sample_change():
             warn(change)
         return self
+
+    def _refuse_if_rearranged(self) -> None:
+        if "shape" in self.record:
+            has_grown = (self.adata.shape > self.record["shape"]).any()
+        else:
+            has_status = self.layout.get("status", {}).get("dims") == [FEATURE]
+            has_grown = has_status and (self["status"] != "masked").sum() > len(self.features)
+        first = self.record["features"][:1]
+        if any(name not in self.adata.var_names and name in self.adata.obs_names for name in first):
+            raise InputError(
+                f"The object was transposed after the run {self.key!r}.",
+                "Transpose it back, so that samples are rows.",
+            )
+        if has_grown:
+            raise self._broken("is in an object with more samples or features than it had")
+
+    def _broken(self, fault: str) -> InputError:
+        return InputError(
+            f"The run {self.key!r} {fault}, as happens when objects are concatenated.",
+            "Run the analysis again.",
+        )
 
     def sample_change(self) -> str | None:
         """A sentence on samples that were used but are gone, if there are any."""

@@ -31,22 +31,20 @@ def staged(
         others = [folder / name for name in outdated if name not in names]
         folder.mkdir(parents=True, exist_ok=True)
         if not overwrite:
-            _claim(folder, names, others)
+            _claim(folder, [*(folder / name for name in names), *others])
         for name in names:
             (stage / name).replace(folder / name)
         for path in others:
             path.unlink(missing_ok=True)
 
 
-def _claim(folder: Path, names: list[str], others: list[Path]) -> None:
+def _claim(folder: Path, paths: list[Path]) -> None:
     """Create the files empty. Of two programs that do so at once, only one can succeed."""
     claimed: list[Path] = []
     try:
-        for path in (folder / name for name in names):
+        for path in paths:
             path.touch(exist_ok=False)
             claimed.append(path)
-        for path in filter(Path.exists, others):
-            raise FileExistsError
     except BaseException as error:
         for own in claimed:
             own.unlink()

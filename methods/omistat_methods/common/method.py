@@ -31,6 +31,8 @@ class Contents:
     """A value per row; readers see the smallest first."""
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For options of `Method.contents`, the values that this run allows. The app lists them."""
+    findings: Sequence[Sentence] = ()
+    """On the part that such an option chose. They lead those on the whole run."""
 
 
 def stored_columns(run: Run) -> Contents:

@@ -22,6 +22,7 @@ Options = Mapping[str, Any]
 """The parsed options by keyword, and under "flags" every option that the command has."""
 
 _CONNECTION_SECONDS = 10
+_ELSEWHERE = "Choose another --out."
 _WITHOUT_EFFECT = ("out", "overwrite", "flags", "scheduler", "n_jobs")
 
 
@@ -56,18 +57,19 @@ def prepare_output(options: Options, names: Iterable[str] = RESULT_FILES) -> Pat
     folder: Path = options["out"].expanduser()
     place = nearest_existing(folder)
     if not place.is_dir():
-        raise InputError(f"{str(place)!r} is a file. Give --out a folder.")
+        raise InputError(f"{str(place)!r} is a file.", "Give --out a folder.")
     if not os.access(place, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write in {str(place)!r}. Choose another --out.")
+        raise InputError(f"Cannot write in {str(place)!r}.", _ELSEWHERE)
     present = [name for name in names if (folder / name).exists()]
     if blocked := [name for name in present if (folder / name).is_dir()]:
-        raise InputError(
-            f"{listing(blocked)} in {str(folder)!r} is a folder. Choose another --out."
-        )
+        raise InputError(f"{listing(blocked)} in {str(folder)!r} is a folder.", _ELSEWHERE)
+    inputs = [path for path in _paths(options) if path.is_file()]
+    if own := [name for name in present if any(map((folder / name).samefile, inputs))]:
+        raise InputError(f"The results would replace the input {listing(own)}.", _ELSEWHERE)
     if present and not options["overwrite"]:
         raise InputError(
-            f"{str(folder)!r} already holds {listing(present, 3)}. "
-            "Choose another --out, or add --overwrite."
+            f"{str(folder)!r} already holds {listing(present, 3)}.",
+            "Choose another --out, or add --overwrite.",
         )
     import matplotlib
 
@@ -104,6 +106,13 @@ def finish(data: Container, section: Section, folder: Path, options: Options) ->
     terminal.show(section)
     terminal.show_warnings(section.warnings)
     print("Wrote", ", ".join(map(str, files.values())))
+
+
+def _paths(options: Options) -> list[Path]:
+    values = [
+        v for value in options.values() for v in (value if isinstance(value, list) else [value])
+    ]
+    return [value.expanduser() for value in values if isinstance(value, Path)]
 
 
 def _given(options: Options) -> dict[str, str]:
