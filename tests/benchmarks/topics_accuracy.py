@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import omistat as om
-from omistat_methods.kmer_topics.genome_files import read_genomes
+from omistat_methods.kmer_topics.counting.genome_files import read_genomes
 
 BACTERIA = Path("/usr/share/doc/ragout/examples")
 NINE = ("ELS37", "G27", "Gambia94_24", "Puno120", "SJM180", "MG1655-K12", "N315", "RF122", "O395")

@@ -25,7 +25,7 @@ from omistat_containers.errors import InputError, counted, gather_warnings, list
 from omistat_containers.selection import Container
 from omistat_containers.version import __version__
 from omistat_methods.common.method import Method
-from omistat_methods.kmer_topics.genome_files import SEQUENCE_SUFFIX
+from omistat_methods.kmer_topics.counting.genome_files import SEQUENCE_SUFFIX
 
 _READS = (
     "FASTQ or FASTA files, plain or compressed; a folder of them; or a sample sheet with ids in "

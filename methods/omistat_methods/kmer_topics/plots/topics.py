@@ -21,7 +21,6 @@ from omistat_methods.common.drawing import (
     wrapped,
 )
 from omistat_methods.common.public import public
-from omistat_methods.kmer_topics.anchors import ZERO_EIGENVALUE
 from omistat_methods.kmer_topics.results.topics import (
     TOPIC,
     distinctive_words,
@@ -30,6 +29,7 @@ from omistat_methods.kmer_topics.results.topics import (
     topics_df,
     topics_run,
 )
+from omistat_methods.kmer_topics.topics.anchors import ZERO_EIGENVALUE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -17,9 +17,9 @@ from omistat_containers.runs import SAMPLE, Run, read_run, stored_runs
 from omistat_containers.selection import Container, annotations, as_columns, obs_column
 from omistat_containers.taxonomy import feature_labels
 from omistat_methods.common.public import public
-from omistat_methods.kmer_topics.genome_files import GenomeFiles, read_genomes
-from omistat_methods.kmer_topics.vocabulary import Vocabulary
-from omistat_methods.kmer_topics.words import encode_words, sequence_words
+from omistat_methods.kmer_topics.counting.genome_files import GenomeFiles, read_genomes
+from omistat_methods.kmer_topics.counting.words import encode_words, sequence_words
+from omistat_methods.kmer_topics.topics.vocabulary import Vocabulary
 
 TOPIC = "topic"
 
@@ -150,7 +150,11 @@ def distinctive_words(run: Run, n_features: int) -> pd.DataFrame:
 
 @public
 def topic_matches(
-    data: Container, genomes: GenomeFiles, *, key: str | None = None, mod: str | None = None
+    data: Container,
+    genomes: GenomeFiles | AnnData,
+    *,
+    key: str | None = None,
+    mod: str | None = None,
 ) -> pd.DataFrame:
     """The reference genome that each topic of a genome model is most like.
 

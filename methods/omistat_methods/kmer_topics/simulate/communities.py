@@ -12,14 +12,18 @@ from omistat_containers.errors import InputError, check_number, check_size, list
 from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
-from omistat_methods.kmer_topics.genome_files import CONTIG_BREAK, GenomeFiles, read_genomes
-from omistat_methods.kmer_topics.sequencing import count_starts
+from omistat_methods.kmer_topics.counting.genome_files import (
+    CONTIG_BREAK,
+    GenomeFiles,
+    read_genomes,
+)
 from omistat_methods.kmer_topics.simulate.phylogeny import Genomes
+from omistat_methods.kmer_topics.simulation.sequencing import count_starts
 
 
 @public
 def community(
-    genomes: GenomeFiles,
+    genomes: GenomeFiles | AnnData,
     n_samples: int = 48,
     *,
     alpha: float = 0.3,

@@ -9,8 +9,8 @@ from omistat_containers.errors import InputError, check_number, check_size, coun
 from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
-from omistat_methods.kmer_topics.evolution import Tree, evolve, yule_tree
-from omistat_methods.kmer_topics.words import ALPHABET
+from omistat_methods.kmer_topics.counting.words import ALPHABET
+from omistat_methods.kmer_topics.simulation.evolution import Tree, evolve, yule_tree
 
 
 class Genomes(dict[str, str]):

@@ -13,10 +13,10 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_containers.errors import InputError, check_number, check_size, counted, listing
 from omistat_methods.common.public import public
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, seeds
-from omistat_methods.kmer_topics.genome_files import read_genomes
-from omistat_methods.kmer_topics.sequencing import Library, fastq_text, joined_contigs
+from omistat_methods.kmer_topics.counting.genome_files import read_genomes
+from omistat_methods.kmer_topics.counting.words import Letters
 from omistat_methods.kmer_topics.simulate.communities import community_settings, read_shares
-from omistat_methods.kmer_topics.words import Letters
+from omistat_methods.kmer_topics.simulation.sequencing import Library, fastq_text, joined_contigs
 
 
 class Reads(dict[str, Any]):

@@ -13,16 +13,16 @@ import pandas as pd
 
 from omistat_containers.errors import InputError, listing, warn
 from omistat_containers.readers.metadata import read_metadata
-from omistat_methods.kmer_topics.genome_files import (
+from omistat_methods.kmer_topics.counting.genome_files import (
     SEQUENCE_SUFFIX,
     existing_file,
     file_stem,
     sequence_files_in,
 )
-from omistat_methods.kmer_topics.mates import mate_file, mate_groups
-from omistat_methods.kmer_topics.sequence_files import Source
+from omistat_methods.kmer_topics.counting.mates import mate_file, mate_groups
+from omistat_methods.kmer_topics.counting.sequence_files import Source
 
-ReadFiles: TypeAlias = str | Path | Sequence[str | Path] | Mapping[str, Any]
+ReadFiles: TypeAlias = str | Path | Sequence[str | Path] | Mapping[Any, Any]
 Metadata: TypeAlias = str | Path | pd.DataFrame | None
 
 _SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")

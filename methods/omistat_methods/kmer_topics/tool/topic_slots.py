@@ -14,8 +14,8 @@ from omistat_containers.notes import get_note
 from omistat_containers.runs import SAMPLE
 from omistat_containers.selection import Selection, annotations
 from omistat_methods.kmer_topics.results.topics import TOPIC
-from omistat_methods.kmer_topics.topic_updates import unit_rows
-from omistat_methods.kmer_topics.vocabulary import Vocabulary, vocabulary_of
+from omistat_methods.kmer_topics.topics.topic_updates import unit_rows
+from omistat_methods.kmer_topics.topics.vocabulary import Vocabulary, vocabulary_of
 
 _READS_COLUMN = "n_reads"
 

@@ -1,0 +1,1 @@
+"""From sequence files to a table of k-mer counts."""

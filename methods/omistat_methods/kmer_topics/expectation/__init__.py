@@ -1,0 +1,1 @@
+"""The counts that reads of known genomes are expected to give."""

@@ -1,0 +1,33 @@
+"""The declaration of the shares of reference genomes."""
+
+from omistat_containers.runs import Run
+from omistat_methods.common.method import Command, Contents, Method, Plot
+from omistat_methods.kmer_topics import plots
+from omistat_methods.kmer_topics.results import quantify_df, shares_wording
+from omistat_methods.kmer_topics.tool import quantify_genomes
+
+
+def _shares(run: Run) -> Contents:
+    legend = (
+        "A row per sample and genome. read_share is among the references, with its 95% interval "
+        "from lower to upper; cell_share allows for the genomes' lengths."
+    )
+    plot = Plot(plots.quantify_shares, "Each genome's share in each sample, with 95% intervals.")
+    return Contents(run.call(quantify_df), legend, [plot])
+
+
+QUANTIFY = Method(
+    name="quantify",
+    function=quantify_genomes,
+    title="Shares of reference genomes",
+    citation="Subsampling by hash (FracMinHash): Irber et al. (2022), bioRxiv.",
+    findings=shares_wording.quantify_findings,
+    procedure=shares_wording.quantify_procedure,
+    contents=_shares,
+    command=Command(
+        "Estimate the shares of known genomes in reads, with intervals.",
+        "READS... --genomes FILE... --out DIR [options]",
+        ["samples.csv --genomes references.fasta --out res"],
+    ),
+    takes="reads",
+)

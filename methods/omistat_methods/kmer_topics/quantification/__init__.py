@@ -1,0 +1,1 @@
+"""From reads and reference genomes to the share of each genome."""

@@ -1,0 +1,1 @@
+"""Evolve genomes, and draw reads from them."""

@@ -1,0 +1,1 @@
+"""From a table of counts to topics and their shares."""
