@@ -10,7 +10,7 @@ from scipy import stats
 import omistat as om
 from omistat_containers.outcome import Outcome, build_outcome
 from omistat_methods.common.tasks import Runner
-from omistat_methods.survbal import mirkat
+from omistat_methods.community.kernel_tests import chance_positive
 from omistat_methods.survbal.curves import observed_curve
 from omistat_methods.survbal.growth import Rules, _log_pvalue
 from omistat_methods.survbal.likelihood import _exp
@@ -133,7 +133,7 @@ def test_log_pvalue():
 @pytest.mark.parametrize("ratio", [0.01, 1, 8, 300])
 def test_tail_of_a_quadratic_form(above, below, ratio):
     weights = np.repeat([1 / above, -ratio / below], [above, below])
-    assert_allclose(mirkat.chance_positive(weights), stats.f.sf(ratio, above, below), rtol=1e-8)
+    assert_allclose(chance_positive(weights), stats.f.sf(ratio, above, below), rtol=1e-8)
 
 
 def test_observed_curve():

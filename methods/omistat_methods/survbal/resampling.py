@@ -7,7 +7,8 @@ import numpy as np
 from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_containers.outcome import COMPETING, Outcome
 from omistat_methods.common.kernels import kernel
-from omistat_methods.common.tasks import Rng, Runner, seeds, spans
+from omistat_methods.common.shuffling import Batch, batches, shuffles
+from omistat_methods.common.tasks import Rng, Runner, seeds
 from omistat_methods.survbal.procedure import Procedure, deal
 from omistat_methods.survbal.regression import Regression
 
@@ -15,26 +16,9 @@ _CELLS_PER_TASK, _MOST_PER_TASK = 2**18, 25
 _FEWEST_EXCEEDANCES = 100
 _TIE = 1e-9
 
-Batch = tuple[np.random.SeedSequence, int]
-
-
-def batches(count: int, size: int, rng: Rng) -> list[Batch]:
-    """Tasks of up to `size` replicates: a seed and a count each."""
-    sizes = [span.stop - span.start for span in spans(count, size)]
-    return list(zip(seeds(rng, len(sizes)), sizes, strict=True))
-
 
 def _search_batches(count: int, logs: Floats, rng: Rng) -> list[Batch]:
     return batches(count, min(_MOST_PER_TASK, _CELLS_PER_TASK // logs.size), rng)
-
-
-def shuffles(stratum: Ints, batch: Batch) -> Ints:
-    """Replicates × samples: random orders that keep each sample within its stratum."""
-    seed, count = batch
-    orders = np.empty((count, len(stratum)), np.int64)
-    keys = stratum + np.random.default_rng(seed).random(orders.shape) / 2
-    orders[:, np.argsort(stratum, kind="stable")] = np.argsort(keys, axis=1)
-    return orders
 
 
 @dataclass(frozen=True)

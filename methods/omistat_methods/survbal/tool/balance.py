@@ -12,7 +12,9 @@ from omistat_containers.run_writer import write_run
 from omistat_containers.runs import FEATURE, SAMPLE
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns
 from omistat_methods.common.public import tool
+from omistat_methods.common.shuffling import MOST_REPLICATES
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, seeds
+from omistat_methods.community.sources import DEFAULT_KERNELS, Kernels, kernel_sources
 from omistat_methods.preprocessing.zeros import Zeros
 from omistat_methods.survbal import resampling
 from omistat_methods.survbal.curves import Predictor
@@ -26,13 +28,8 @@ from omistat_methods.survbal.regression import (
 )
 from omistat_methods.survbal.results.stored_model import model_variables, outcome_variables
 from omistat_methods.survbal.step import Step
-from omistat_methods.survbal.tool.cohort import MOST_REPLICATES, Cohort, outcome_words, prepare
-from omistat_methods.survbal.tool.community import (
-    DEFAULT_KERNELS,
-    Kernels,
-    community_variables,
-    kernel_sources,
-)
+from omistat_methods.survbal.tool.cohort import Cohort, outcome_words, prepare
+from omistat_methods.survbal.tool.community import community_variables
 
 _MOST_TAXA = 5_000
 _MOST_SAMPLES_FOR_COMMUNITY = 3_000

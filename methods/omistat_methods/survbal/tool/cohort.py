@@ -16,7 +16,6 @@ from omistat_containers.selection import Columns, Container, Selection, as_colum
 from omistat_methods.preprocessing.zeros import ZeroPrior, Zeros, with_pseudocount
 
 _TESTED = "tested"
-MOST_REPLICATES = 1_000_000
 _FEW_EVENTS = 10
 
 
