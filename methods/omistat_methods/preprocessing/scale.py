@@ -1,0 +1,184 @@
+"""Put a table on the scale that a linear model needs: decide which, apply it, and say so."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from omistat_containers.arrays import Floats, all_whole
+from omistat_containers.counts import all_features, refuse_cells
+from omistat_containers.errors import InputError, counted, listing
+from omistat_containers.matrix import Matrix
+from omistat_containers.messages import Argument
+from omistat_containers.runs import Variable
+from omistat_containers.selection import Selection
+from omistat_methods.common.method import Field
+
+ScaleName: TypeAlias = Literal["counts", "log", "as_is"]
+
+SCALE_USED: Variable[str] = Variable("scale_used")
+SCALE_FIELD = Field("scale", "Scale of the values (empty: recognise it)", "choice", advanced=True)
+
+PRIOR_COUNT = 0.5
+ENOUGH_READS = 10
+"""A count from which its logarithm is steady."""
+
+_SAMPLED_CELLS, _FEWEST_SAMPLED = 2**15, 200  # plenty to tell the shape of a distribution
+_LARGEST_LOG = 50  # no instrument reports 2**50
+_LARGEST_GRADE, _LARGEST_SCORE = 20, 100
+_SKEWED, _VERY_SKEWED = 2, 5  # the upper tail over the lower: 1 for normal values
+_WIDE = 100  # raw values span orders of magnitude
+_PROPORTIONAL = 0.5  # the slope of log SD on log mean: 1 for raw values, about 0 for their logs
+_DETECTION_LIMIT, _LARGE_INTENSITY = 100, 1000  # counts reach down to 0 without such a gap
+_FEWEST_RATIOS, _MOST_RATIOS = 50, 4000  # features whose median ratio sizes a sample
+
+_SENTENCES = {
+    "counts": "The values were taken as read counts, normalised for depth and analysed as log2.",
+    "log": "The values were taken as raw intensities and analysed as log2.",
+    "as_is": "The values were analysed as given, with no transform.",
+}
+_ZEROS = "Zeros were taken to lie below detection, at half the feature's smallest value."
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How values become fit for a linear model."""
+
+    name: ScaleName
+    size_factors: Floats | None = None
+    """For counts: each sample's relative depth, with geometric mean 1."""
+
+    def apply(self, values: Floats) -> Floats:
+        """Transform samples × any features, with all the samples. Never writes to `values`.
+
+        Gaps stay gaps. "as_is" returns `values` itself.
+        """
+        if self.name == "as_is":
+            return values
+        if self.size_factors is not None:
+            return np.log2((values + PRIOR_COUNT) / self.size_factors[:, None])
+        smallest = np.min(values, axis=0, where=values > 0, initial=np.inf)
+        return np.log2(np.maximum(values, np.where(np.isfinite(smallest), smallest / 2, 1)))
+
+
+def scale_sentence(name: str, *, zeros: bool = False) -> str:
+    """What was done, for a summary or, with the treatment of `zeros`, a methods paragraph."""
+    return f"{_SENTENCES[name]} {_ZEROS}" if zeros and name == "log" else _SENTENCES[name]
+
+
+def choose_scale(selection: Selection, scale: ScaleName | None = None) -> Scale:
+    """The scale that the user named, or else the one that the values call for.
+
+    Features left out by `mask_var` still tell what the table holds, and how deep a sample is.
+    """
+    everything = all_features(selection).matrix
+    if scale is None:
+        scale = recognise_scale(everything)
+        if scale == "as_is" and everything.shape != selection.matrix.shape:
+            scale = recognise_scale(selection.matrix)
+    elif scale != "as_is":
+        counts = scale == "counts"
+        refuse_cells(
+            selection,
+            lambda x: (x < 0) | np.isinf(x) | (np.isnan(x) & counts),
+            fault="Counts cannot be negative, infinite or missing"
+            if counts
+            else "Intensities cannot be negative or infinite",
+            remedy="If the values are logs already, leave the scale to be recognised.",
+        )
+    if scale != "counts":
+        return Scale(scale)
+    sizes = size_factors(everything)
+    if len(empty := selection.samples[sizes == 0]):
+        raise InputError(
+            f"Found {counted(len(empty), 'empty sample')}, with no reads: {listing(empty)}.",
+            "Leave empty samples out.",
+            ("If the values are not counts, pass ", Argument("scale", "as_is"), "."),
+        )
+    return Scale(scale, sizes)
+
+
+def recognise_scale(matrix: Matrix) -> ScaleName:
+    """Tell counts (also estimated ones) and raw intensities from logs, scores and the like."""
+    n, m = matrix.shape
+    step = max(1, m // max(_FEWEST_SAMPLED, _SAMPLED_CELLS // n))
+    largest, totals, sampled = 0.0, np.zeros(n), []
+    for features, block in matrix.blocks():
+        values = block.dense()
+        if np.fmin.reduce(values, axis=None) < 0:
+            return "as_is"
+        largest = np.fmax(largest, np.fmax.reduce(values, axis=None))
+        totals += values.sum(axis=1)
+        sampled.append(values[:, -features.start % step :: step].copy())
+    sample, gaps = np.hstack(sampled), bool(np.isnan(totals).any())
+    positive = sample[sample > 0]
+    if not positive.size or np.isinf(largest):
+        return "as_is"
+    low, middle, high = np.quantile(positive, [0.01, 0.5, 0.99])
+    skewed = high - middle > _SKEWED * (middle - low)
+    if all_whole(positive):
+        if largest <= (_LARGEST_GRADE if skewed else _LARGEST_SCORE):
+            return "as_is"
+        censored = (sample == 0).any() and positive.min() > _DETECTION_LIMIT
+        if not (gaps or censored or low > _LARGE_INTENSITY):
+            return "counts"
+    if largest <= _LARGEST_LOG:
+        wide = high - middle > _VERY_SKEWED * (middle - low) and high > _WIDE * low
+        return "log" if wide and _spread_follows_mean(sample) else "as_is"
+    if not skewed:
+        return "as_is"
+    return "counts" if not gaps and _estimated_counts(sample, totals) else "log"
+
+
+def size_factors(matrix: Matrix) -> Floats:
+    """Median ratios (Anders and Huber 2010) or, with few features free of zeros, relative totals.
+
+    An empty sample gets 0.
+    """
+    totals, means = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[1])
+    for features, block in matrix.blocks():
+        values = block.dense()
+        lowest, mean = values.min(axis=0), values.mean(axis=0)
+        usable = (lowest >= 0) & np.isfinite(mean)
+        totals += values.sum(axis=1, where=usable)
+        means[features] = np.where(usable & (lowest > 0), mean, 0)
+    steady = means[means >= ENOUGH_READS]
+    if len(steady) < _FEWEST_RATIOS:
+        return totals / np.exp(np.log(totals).mean()) if totals.all() else totals
+    # Chosen by their means, so that the order of the features does not matter.
+    chosen = np.isin(means, np.sort(steady)[:: -(-len(steady) // _MOST_RATIOS)])
+    logs = np.log(matrix.take(chosen).dense())
+    sizes = np.median(logs - logs.mean(axis=0), axis=1)
+    return np.exp(sizes - sizes.mean())
+
+
+def _spread_follows_mean(sample: Floats) -> bool:
+    """Whether, among the more abundant features, the SD grows in proportion to the mean."""
+    values = np.ma.masked_invalid(sample)
+    mean, spread = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
+    upper = (mean >= np.median(mean)) & (spread > 0)
+    x, y = np.log(mean[upper]), np.log(spread[upper])
+    return len(x) > 2 and bool(np.cov(x, y)[0, 1] > _PROPORTIONAL * x.var(ddof=1))
+
+
+def _estimated_counts(sample: Floats, totals: Floats) -> bool:
+    """Whether fractional values count reads, as salmon's and RSEM's do, unlike TPM."""
+    if np.ptp(totals) < 0.02 * totals.max() or not totals.all():  # closed to a constant sum
+        return False
+    small = sample[(sample > 0) & (sample < 2 * ENOUGH_READS)]
+    if small.size < _FEWEST_RATIOS:
+        return False
+    if np.mean(small == np.rint(small)) > 0.2:  # reads that map to one feature alone
+        return True
+    if np.count_nonzero(small < 0.5) > 0.5 * np.count_nonzero(np.rint(small) == 1):
+        return False  # values well below one read are common, as in FPKM
+    # Counting noise: the rarest features vary at least as Poisson counts do, and far more, for
+    # their size, than abundant ones.
+    level = sample * (totals.mean() / totals)[:, None]
+    mean, variance = level.mean(axis=0), level.var(axis=0)
+    order = np.argsort(mean)[np.count_nonzero(mean < 1) :]
+    if len(order) < _FEWEST_RATIOS:
+        return False
+    rare, abundant = order[: len(order) // 10], order[len(order) // 2 :]
+    noise = [np.median(variance[part] / mean[part] ** 2) for part in (rare, abundant)]
+    return bool(0.4 < np.median(variance[rare] / mean[rare]) < 20 and noise[0] > 1.5 * noise[1])
