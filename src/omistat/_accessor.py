@@ -65,6 +65,7 @@ class Plots(_Bound):
     famt_pi0 = _method(pl.famt_pi0)
     famt_rejections = _method(pl.famt_rejections)
     famt_scores = _method(pl.famt_scores)
+    forest = _method(pl.forest)
     genome_tree = _method(pl.genome_tree)
     kmer_frequencies = _method(pl.kmer_frequencies)
     pvalues = _method(pl.pvalues)

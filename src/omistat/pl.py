@@ -2,6 +2,7 @@
 
 from omistat_methods.ascend.plots import ascend_graph, ascend_matrix
 from omistat_methods.common.plots import abundance, effects, pvalues, volcano
+from omistat_methods.common.pooling.forest import forest
 from omistat_methods.famt.plots import (
     famt_comparison,
     famt_criterion,
@@ -43,6 +44,7 @@ __all__ = [
     "famt_pi0",
     "famt_rejections",
     "famt_scores",
+    "forest",
     "genome_tree",
     "kmer_frequencies",
     "pvalues",

@@ -15,6 +15,8 @@ SHARED_PARAMETERS = {
     "first level in sort order.",
     "formula": 'Further terms in formulaic\'s notation, such as `"sex * age"` or '
     '`"bs(age, df=3)"`. A formula runs as Python code: never pass untrusted text.',
+    "cohort": "A metadata column that says which study or site each sample is from. Each cohort "
+    "is then analysed apart, and the effects are pooled with random effects.",
     "mode": '`"robust"` is calibrated. `"published"` follows the authors, to reproduce their '
     "numbers.",
     "fdr": "A feature is significant if its adjusted p-value is at most this.",

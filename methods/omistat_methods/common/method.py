@@ -88,6 +88,7 @@ TEST = Field("test", "Variable to test", "column", required=True)
 REFERENCE = Field("reference", "Reference level", "level", of="test")
 ADJUST = Field("adjust", "Adjust for", "columns")
 SUBJECT = Field("subject", "Subject, for repeated measures", "column", advanced=True)
+COHORT = Field("cohort", "Cohort or study, to pool over", "column", advanced=True)
 FDR = Field("fdr", "False discovery rate", "number")
 PREVALENCE = Field("min_prevalence", "Least share of samples with a taxon", "number", advanced=True)
 MISSING = Field(
