@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from omistat_containers.errors import InputError, check_number, check_size, counted, optional_import
+from omistat_containers.messages import Argument
 from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
@@ -88,7 +89,8 @@ def _read_tree(tree: str | Path) -> Tree:
         text = tree if isinstance(tree, str) and ";" in tree else Path(tree).read_text("utf-8")
         root = skbio.TreeNode.read(io.StringIO(text), "newick", convert_underscores=False)
     except (OSError, skbio.io.FileFormatError) as error:
-        raise InputError(f"tree must be Newick text or the path of it: {error}") from error
+        cause = Argument("tree", bare=True), f" must be Newick text or the path of it: {error}"
+        raise InputError(cause, argument="tree") from error
     nodes = list(root.preorder())
     number = {id(node): i for i, node in enumerate(nodes)}
     lengths = np.array([0, *(node.length for node in nodes[1:])], float)

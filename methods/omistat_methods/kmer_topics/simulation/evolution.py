@@ -8,6 +8,7 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_methods.kmer_topics.counting.words import Letters
 
 _MEAN_INDEL_LENGTH = 3
+_ISLAND_LENGTH = 3000  # a few genes
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,16 @@ def substitute(bases: Letters, probability: float, rng: np.random.Generator) -> 
     sites = rng.choice(len(bases), rng.binomial(len(bases), probability), False, shuffle=False)
     sites = sites[bases[sites] < 4]
     bases[sites] = (bases[sites] + rng.integers(1, 4, len(sites))) % 4
+
+
+def strain_of(bases: Letters, identity: float, islands: float, rng: np.random.Generator) -> Letters:
+    """A sequence of the same length, with substitutions, and foreign islands in a share of it."""
+    strain = bases.copy()
+    substitute(strain, 1 - identity, rng)
+    replaced = rng.random(-(-len(bases) // _ISLAND_LENGTH)) < islands
+    sites = np.flatnonzero(np.repeat(replaced, _ISLAND_LENGTH)[: len(bases)])
+    strain[sites] = rng.integers(4, size=len(sites))
+    return strain
 
 
 def _with_indels(bases: Letters, rate: float, rng: np.random.Generator) -> Letters:
