@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from anndata import AnnData
 from scipy import sparse
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.errors import check_size
 from omistat_containers.messages import Argument
+from omistat_containers.notes import get_note
 
 BLOCK_CELLS = 2**21
+_PROBED_CELLS = 2**17
 _READ_CELLS = 2**22  # stored values, so zeros of a sparse matrix do not count
 
 
@@ -27,12 +30,18 @@ class Matrix:
     rows: Ints
     columns: Ints
     missing_value: int | None = None
-    """The code that stands for NaN in an integer matrix."""
+    """The code that stands for NaN among genotypes."""
 
     @classmethod
     def whole(cls, source: Any, missing_value: int | None = None) -> Self:
         """All of `source`."""
         return cls(source, np.arange(source.shape[0]), np.arange(source.shape[1]), missing_value)
+
+    @classmethod
+    def of(cls, adata: AnnData, layer: str | None = None) -> Self:
+        """All of a table's `X`, or of a layer."""
+        source = adata.X if layer is None else adata.layers[layer]
+        return cls.whole(source, missing_code(adata, source))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -100,6 +109,22 @@ class Matrix:
     @cached_property
     def _by_column(self) -> Any:
         return self.source.tocsc()
+
+
+def missing_code(adata: AnnData, source: Any) -> int | None:
+    """-1 if the matrix holds genotypes with that code for a missing call.
+
+    Concatenation drops `uns`, drops `var` when it joins samples, and makes floats of a mixture, so
+    the calls themselves settle what the annotations leave open.
+    """
+    is_marked = "counted_allele" in adata.var.columns or get_note(adata, "missing_value") == -1
+    if is_marked and source.dtype.kind == "i":
+        return -1
+    if not (is_marked or source.dtype == np.int8) or 0 in source.shape:
+        return None
+    calls = Matrix.whole(source).take(slice(max(1, _PROBED_CELLS // source.shape[0]))).dense()
+    calls = calls[~np.isnan(calls)]
+    return -1 if 2 in calls and np.isin(calls, (-1, 0, 1, 2)).all() else None
 
 
 def look_like_counts(values: Floats) -> Bools:

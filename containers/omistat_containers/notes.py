@@ -8,7 +8,7 @@ NOTES_KEY = "omistat"
 
 
 def get_note(adata: AnnData, name: str) -> Any:
-    """A note, or None. `units` describes `X`; `missing_value` is its integer code for NaN."""
+    """A note, or None. The units may be stale: ask `units.units_of` for them."""
     return adata.uns.get(NOTES_KEY, {}).get(name)
 
 

@@ -11,9 +11,8 @@ from mudata import MuData
 
 from omistat_containers.arrays import Array, Bools
 from omistat_containers.errors import InputError, check_choice, counted, listing, unknown, warn
-from omistat_containers.matrix import Matrix
+from omistat_containers.matrix import Matrix, missing_code
 from omistat_containers.messages import Argument, Code
-from omistat_containers.notes import get_note
 
 Container: TypeAlias = AnnData | MuData
 Columns: TypeAlias = str | Sequence[str] | None
@@ -79,7 +78,7 @@ def select(
     obs = pd.DataFrame(
         {name: obs_column(data, mod, name).array for name in columns}, index=adata.obs_names
     ).iloc[rows]
-    missing_value = get_note(adata, "missing_value") if source.dtype.kind == "i" else None
+    missing_value = missing_code(adata, source)
     selection = Selection(data, mod, layer, Matrix(source, rows, features, missing_value), obs)
     selection = _without_gaps(selection, missing)
     if 0 in selection.matrix.shape:

@@ -122,3 +122,37 @@ def test_limits_are_not_applied_to_transformed_values(adata, transform):
         om.pp.filter_samples(adata, min_count=10)
     om.pp.filter_features(adata, min_prevalence=0.5, layer="counts")
     assert list(adata.var_names) == list(expected) == ["a", "d"]
+
+
+@pytest.mark.parametrize("rows", [slice(3), [0, 2]])
+def test_a_mudata_view_is_filtered_whole_and_its_parent_not_at_all(adata, rows):
+    mdata = om.io.combine({"taxa": adata, "other": adata})
+    mdata.uns["mine"] = 1
+    view = mdata[rows]
+    om.pp.filter_features(view, mod="taxa", min_samples=2)
+    assert list(view["taxa"].var_names) == ["a", "d"] and view.n_vars == 8
+    assert view.uns["mine"] == 1 and view.n_obs == view["other"].n_obs < 4
+    assert mdata.shape == (4, 12) and DEPTH not in mdata["taxa"].obs
+
+
+def test_the_users_own_layer_and_column_are_not_replaced(adata):
+    shares = om.io.read(pd.DataFrame({"a": [25.5, 50], "b": [74.5, 50]}, ["x", "y"]))
+    shares.obs["reads"], shares.layers["relative"] = 1000, shares.X / 100
+    with pytest.raises(om.InputError, match="layer 'relative'"):
+        om.pp.to_counts(shares, "reads")
+    assert shares.layers["relative"].max() == 0.745 and shares.X.max() == 74.5
+    adata.var["coding"] = True
+    for key in ("genus", "coding"):
+        with pytest.raises(om.InputError, match="would replace"):
+            om.pp.prune_ld(adata, key_added=key)
+    adata.om.prune_ld(key_added="pruned").om.prune_ld(key_added="pruned", r2=0.01)
+    assert adata.var["pruned"].sum() == 1 and adata.var["coding"].all()
+
+
+def test_filters_say_what_they_removed(adata):
+    adata.om.filter_samples(min_count=10).om.filter_features(min_prevalence=0.75, min_count=9)
+    assert adata.uns["omistat"]["steps"][-2:] == [
+        "Of 4 samples, the 2 that had a total of at least 10 were kept.",
+        "Of 6 features, the 1 that were present in at least 75% of the samples and had a total "
+        "of at least 9 were kept.",
+    ]

@@ -8,12 +8,11 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from omistat_containers.arrays import all_whole
 from omistat_containers.errors import InputError, listing, warn
 from omistat_containers.ids import as_ids
-from omistat_containers.matrix import BLOCK_CELLS
-from omistat_containers.notes import set_notes
+from omistat_containers.matrix import Matrix
 from omistat_containers.selection import check_unique
+from omistat_containers.units import COUNTS, ValueSummary, note_units
 
 
 def new_table(
@@ -27,11 +26,13 @@ def new_table(
     obs, var = _axis(samples, "sample"), _axis(features, "feature")
     if sparse.issparse(values):
         values = sparse.csr_matrix(values)
-    units = units or _units(values)
-    if units == "counts" and _is_counts(values):
-        values = values.astype(np.int64, copy=False)
+    if units in (None, COUNTS):
+        summary = ValueSummary.of(Matrix.whole(values))
+        units = units or summary.units
+        if units == COUNTS and summary.whole and not summary.has_gaps:
+            values = values.astype(np.int64, copy=False)
     adata = AnnData(values, obs=obs, var=var)
-    set_notes(adata, units=units)
+    note_units(adata, units)
     return adata
 
 
@@ -72,22 +73,3 @@ def _storable_values(column: pd.Series) -> Any:
         return pd.array(column.tolist()) if column.dtype == object else column.array
     text = (column if kind == "string" else column.map(str, na_action="ignore")).to_numpy(object)
     return pd.Categorical(text) if column.hasnans else text
-
-
-def _is_counts(values: Any) -> bool:
-    stored = (values.data if sparse.issparse(values) else values).ravel(order="K")
-    if stored.dtype.kind != "f":
-        return bool(stored.min(initial=0) >= 0)
-    blocks = (stored[start : start + BLOCK_CELLS] for start in range(0, len(stored), BLOCK_CELLS))
-    return all(b.min() >= 0 and b.max() < 2**53 and all_whole(b) for b in blocks)
-
-
-def _units(values: Any) -> str | None:
-    if _is_counts(values):
-        return "counts"
-    with np.errstate(invalid="ignore", over="ignore"):
-        totals = np.asarray(values.sum(axis=1)).ravel()
-    for units, total in (("proportions", 1), ("percentages", 100)):
-        if np.allclose(totals[totals != 0], total, rtol=0.01) and values.min() >= 0:
-            return units
-    return None

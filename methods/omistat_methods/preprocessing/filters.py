@@ -1,32 +1,38 @@
 """Choose features and samples, and turn relative abundances into counts."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from omistat_containers.arrays import Array, Bools, Floats, all_whole
+from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.counts import (
     COUNTS_LAYER,
-    DEPTH_COLUMN,
     counts_at_depth,
     depths_from,
+    layer_differs,
+    record_depths,
+    recorded_depths,
     relative_total,
 )
-from omistat_containers.errors import InputError, check_number
+from omistat_containers.errors import InputError, check_number, counted
 from omistat_containers.matrix import Matrix
-from omistat_containers.notes import get_note, set_notes
-from omistat_containers.selection import (
-    Container,
-    Mask,
-    Selection,
-    editable,
-    refuse_backed,
-    select,
+from omistat_containers.messages import Argument
+from omistat_containers.notes import note_step
+from omistat_containers.selection import Container, Mask, Selection, refuse_backed, select
+from omistat_containers.subsetting import detached, drop_samples, keep_features
+from omistat_containers.units import (
+    ADDITIVE,
+    COUNTS,
+    ESTIMATED_COUNTS,
+    ValueSummary,
+    note_units,
+    units_of,
 )
-from omistat_containers.subsetting import drop_samples, keep_features
 from omistat_methods.common.public import public
+
+_RELATIVE_LAYER = "relative"
 
 
 @public
@@ -58,7 +64,8 @@ def filter_features(
     Returns
     -------
     Drops features from the table, or from a copy, which is returned. For counts,
-    `obs["omistat_depth"]` first records each sample's reads, unless it already does.
+    `obs["omistat_depth"]` keeps each sample's reads from before the first filter, for as long as
+    its total stays the one in `obs["omistat_kept"]`.
 
     Examples
     --------
@@ -73,11 +80,10 @@ def filter_features(
     check_number("min_count", min_count, 0)
     check_number("min_abundance", min_abundance, 0, 1)
     whole = select(data, mod=mod, layer=layer)
-    if min_prevalence or min_samples > 1 or min_count or min_abundance:
-        _refuse_transformed(whole)
+    has_limits = bool(min_prevalence or min_samples > 1 or min_count or min_abundance)
+    totals, units = _totals(whole, has_limits)
     keep = np.zeros(whole.matrix.shape[1], bool)
     keep[select(data, mod=mod, layer=layer, mask_var=mask_var).matrix.columns] = True
-    totals, _, is_counts = _sample_sums(whole)
     n_samples = len(totals)
     weights = np.divide(1 / n_samples, totals, out=np.zeros(n_samples), where=totals > 0)
     for features, values in _blocks(whole.matrix):
@@ -87,7 +93,14 @@ def filter_features(
             keep[features] &= _sums(values, axis=0) >= min_count
         if min_abundance:
             keep[features] &= values.T @ weights >= min_abundance * (1 - 1e-12)
-    return _keep(whole, totals if is_counts else None, keep, "feature", copy)
+    rules = {
+        "were on a given list": mask_var is not None,
+        f"were present in at least {counted(min_samples, 'sample')}": min_samples > has_limits,
+        f"were present in at least {100 * min_prevalence:g}% of the samples": min_prevalence,
+        f"had a total of at least {min_count:,g}": min_count,
+        f"had a mean share of at least {100 * min_abundance:g}%": min_abundance,
+    }
+    return _keep(whole, totals, units, keep, "feature", rules, copy)
 
 
 @public
@@ -113,7 +126,7 @@ def filter_samples(
     Returns
     -------
     Drops samples from the table, or from a copy, which is returned. A MuData loses them in
-    every modality. For counts, `obs["omistat_depth"]` first records each sample's reads.
+    every modality. For counts, `obs["omistat_depth"]` has each sample's reads.
 
     Examples
     --------
@@ -125,13 +138,17 @@ def filter_samples(
     check_number("min_count", min_count, 0)
     check_number("min_features", min_features, 0, whole=True)
     whole = select(data, mod=mod, layer=layer)
-    if min_count or min_features > 1:
-        _refuse_transformed(whole)
+    totals, units = _totals(whole, bool(min_count or min_features > 1))
     keep = np.zeros(whole.matrix.shape[0], bool)
     keep[select(data, mod=mod, layer=layer, mask_obs=mask_obs).matrix.rows] = True
-    totals, present, is_counts = _sample_sums(whole)
+    present = sum(_sums(values != 0, axis=1) for _, values in _blocks(whole.matrix))
     keep &= (present >= min_features) & ((totals >= min_count) | (min_count == 0))
-    return _keep(whole, totals if is_counts else None, keep, "sample", copy)
+    rules = {
+        "were on a given list": mask_obs is not None,
+        f"had at least {counted(min_features, 'feature')}": min_features > (min_count > 0),
+        f"had a total of at least {min_count:,g}": min_count,
+    }
+    return _keep(whole, totals, units, keep, "sample", rules, copy)
 
 
 @public
@@ -158,22 +175,25 @@ def to_counts(
     >>> om.pp.to_counts(adata, "reads", copy=True).X.tolist()
     [[50, 150]]
     """
-    if not isinstance(depth, str):
-        raise InputError("depth must be the name of an obs column. Store the depths in obs first.")
     selection = select(data, mod=mod, columns=[depth])
     total = relative_total(selection)
     if total is None:
-        raise InputError("The values are counts already. Leave out to_counts.")
+        raise InputError("The values are counts already.", "Use them as they are.")
+    if layer_differs(selection, _RELATIVE_LAYER):
+        raise InputError(
+            f"The old values would replace the layer {_RELATIVE_LAYER!r}.", "Rename that layer."
+        )
     depths = depths_from(selection.obs[depth])
     refuse_backed(selection, copy)
     reads = sparse.csr_matrix(counts_at_depth(selection.matrix, depths / total), dtype=np.int64)
     counts = reads if sparse.issparse(selection.matrix.take(slice(1)).stored()) else reads.toarray()
-    data, adata = editable(data, selection.mod, copy=copy)
-    set_notes(adata, units="counts")  # first, as this detaches a view from its parent
-    adata.layers["relative"] = adata.X
+    data, adata = detached(selection, copy=copy)
+    adata.layers[_RELATIVE_LAYER] = adata.X
     adata.X = counts
-    # Rounding can lift a total a few reads above the depth.
-    adata.obs[DEPTH_COLUMN] = np.maximum(np.rint(depths), _sums(counts, axis=1)).astype(np.int64)
+    note_units(adata, COUNTS)
+    kept = _sums(counts, axis=1)  # rounding can lift these a few reads above the depths
+    record_depths(adata, np.maximum(np.rint(depths), kept), kept)
+    note_step(adata, f"Relative abundances were turned into counts at the depths in {depth}.")
     return data if copy else None
 
 
@@ -193,43 +213,56 @@ def _sums(values: Any, axis: int) -> Array:
     return np.asarray(values.sum(axis=axis)).ravel()
 
 
-def _sample_sums(selection: Selection) -> tuple[Floats, Floats, bool]:
-    """Each sample's total and number of features present, and whether the values are counts."""
-    totals, present = np.zeros((2, selection.matrix.shape[0]))
-    is_counts = bool(selection.layer) or get_note(selection.adata, "units") in (None, "counts")
-    for _, values in _blocks(selection.matrix):
-        totals += _sums(values, axis=1)
-        present += _sums(values != 0, axis=1)
-        stored = values.data if sparse.issparse(values) else values
-        is_counts = is_counts and bool((stored >= 0).all()) and all_whole(stored)
-    return totals, present, is_counts and bool(np.isfinite(totals).all())
-
-
-def _refuse_transformed(selection: Selection) -> None:
-    """After a transform nothing is zero and totals are not reads, so limits would mislead."""
-    units = None if selection.layer else get_note(selection.adata, "units")
-    if units not in (None, "counts") and COUNTS_LAYER in selection.adata.layers:
+def _totals(selection: Selection, has_limits: bool = False) -> tuple[Floats, str | None]:
+    """Each sample's total, and the units. After a transform, limits on counts would mislead."""
+    summary = ValueSummary.of(selection.matrix)
+    units = units_of(selection.adata, selection.layer, summary)
+    is_original = selection.layer is not None or units in (COUNTS, ESTIMATED_COUNTS)
+    if has_limits and not is_original and layer_differs(selection, COUNTS_LAYER):
         raise InputError(
-            f'X holds {units}, but the limits are for counts. Pass layer="{COUNTS_LAYER}".'
+            f"X holds {units or 'transformed values'}, but the limits are for counts.",
+            ("Pass ", Argument("layer", COUNTS_LAYER), "."),
         )
+    return summary.totals, units
 
 
 def _keep(
-    selection: Selection, depths: Floats | None, keep: Bools, what: str, copy: bool
+    selection: Selection,
+    totals: Floats,
+    units: str | None,
+    keep: Bools,
+    what: Literal["sample", "feature"],
+    rules: Mapping[str, object],
+    copy: bool,
 ) -> Container | None:
+    """Apply a filter, and record the depths and the `rules` that were in force."""
     if not keep.any():
-        raise InputError(f"No {what} passes the filter. Lower the limits.")
+        raise InputError(f"No {what} passes the filter.", "Lower the limits.")
     refuse_backed(selection, copy)
-    if depths is None and COUNTS_LAYER in selection.adata.layers:  # X has been transformed
-        counts = select(selection.container, mod=selection.mod, layer=COUNTS_LAYER)
-        totals, _, is_counts = _sample_sums(counts)
-        depths = totals if is_counts else None
-    data, adata = editable(selection.container, selection.mod, copy=copy)
-    set_notes(adata)  # detaches a view from its parent
-    if depths is not None and DEPTH_COLUMN not in adata.obs:
-        adata.obs[DEPTH_COLUMN] = depths.astype(np.int64)
+    record = _depths_and_kept(selection, totals, units, keep if what == "feature" else None)
+    data, adata = detached(selection, copy=copy)
+    if record is not None:
+        record_depths(adata, *record)
     if what == "feature":
         keep_features(data, adata, keep)
     else:
         drop_samples(data, adata.obs_names[~keep])
+    if selection.layer is None and units in ADDITIVE:
+        note_units(adata, units)  # the totals may no longer show them
+    if applied := " and ".join(rule for rule, is_used in rules.items() if is_used):
+        kept = f"the {keep.sum():,} that {applied} were kept"
+        note_step(adata, f"Of {counted(len(keep), what)}, {kept}.")
     return data if copy else None
+
+
+def _depths_and_kept(
+    selection: Selection, totals: Floats, units: str | None, features: Bools | None
+) -> tuple[Floats, Floats] | None:
+    """Each sample's reads before any filter, and in the `features` that stay. None if no counts."""
+    if units not in (COUNTS, ESTIMATED_COUNTS) and COUNTS_LAYER in selection.adata.layers:
+        selection = select(selection.container, mod=selection.mod, layer=COUNTS_LAYER)
+        totals, units = _totals(selection)
+    if units not in (COUNTS, ESTIMATED_COUNTS):
+        return None
+    kept = totals if features is None else ValueSummary.of(selection.matrix.take(features)).totals
+    return recorded_depths(selection, totals), kept

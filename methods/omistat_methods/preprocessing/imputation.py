@@ -5,7 +5,10 @@ import numpy as np
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.counts import refuse_cells
 from omistat_containers.errors import InputError, check_number, counted, listing, warn
-from omistat_containers.selection import Container, editable, refuse_backed, select
+from omistat_containers.messages import Argument
+from omistat_containers.notes import note_step
+from omistat_containers.selection import Container, refuse_backed, select
+from omistat_containers.subsetting import detached
 from omistat_methods.common.public import public
 from omistat_methods.common.tasks import AnyExecutor, Runner, spans
 from omistat_methods.preprocessing.neighbours import Features, nearest, prepare
@@ -71,30 +74,33 @@ def impute_knn(
     if (sparse := (gaps.mean(axis=1) > max_sample_missing) | gaps.all(axis=1)).any():
         raise InputError(
             f"Found {counted(int(sparse.sum()), 'sample')} with too many missing values: "
-            f"{listing(selection.samples[sparse])}. Leave them out, or raise max_sample_missing."
+            f"{listing(selection.samples[sparse])}.",
+            "Leave them out.",
+            ("Or raise ", Argument("max_sample_missing", bare=True), "."),
         )
     usable = (gaps.mean(axis=0) <= max_feature_missing) & ~gaps.all(axis=0)
     n_targets = int(np.sum(usable & gaps.any(axis=0)))
     if n_targets * int(usable.sum()) * len(values) > _MOST_COMPARISONS:
         raise InputError(
             f"Finding the neighbours of {n_targets:,} incomplete features would take hours: the "
-            f"limit is {_MOST_COMPARISONS:.0e} pairs × samples. Impute in parts, such as by "
-            "chromosome."
+            f"limit is {_MOST_COMPARISONS:.0e} pairs × samples.",
+            "Impute in parts, such as by chromosome.",
         )
     if not usable.all():
         warn(
             f"Filled {counted(int(np.sum(~usable)), 'feature')} with the samples' means, for "
-            f"having too many missing values: {listing(selection.features[~usable])}. "
-            "Consider leaving them out."
+            f"having too many missing values: {listing(selection.features[~usable])}.",
+            "Consider leaving them out.",
         )
     _fill(values, gaps, usable, k, runner)
-    data, adata = editable(data, selection.mod, copy=copy)
-    if adata.is_view:
-        adata.uns = dict(adata.uns)  # detaches it, or the values would be written to its parent
+    data, adata = detached(selection, copy=copy)
     if gaps.any() and layer is None:
         adata.X = values
     elif gaps.any():
         adata.layers[layer] = values
+    if gaps.any():
+        filled = f"Missing values ({gaps.sum():,} of {gaps.size:,}) were filled"
+        note_step(adata, f"{filled} from the {k} nearest features (Troyanskaya et al. 2001).")
     return data if copy else None
 
 

@@ -1,12 +1,15 @@
 """Thin markers that are in linkage disequilibrium."""
 
 import numpy as np
+from anndata import AnnData
 
 from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.errors import InputError, check_number
 from omistat_containers.matrix import BLOCK_CELLS, Matrix
-from omistat_containers.selection import Container, Mask, annotations, editable, select
-from omistat_containers.subsetting import keep_features
+from omistat_containers.messages import Argument
+from omistat_containers.notes import get_note, note_step, set_notes
+from omistat_containers.selection import Container, Mask, annotations, select
+from omistat_containers.subsetting import detached, keep_features
 from omistat_methods.common.public import public
 
 _BLOCK_WIDTH = 256
@@ -59,20 +62,47 @@ def prune_ld(
     selection = select(data, mod=mod, layer=layer, mask_obs=mask_obs)
     if key_added is None and (selection.adata.isbacked or not selection.matrix.in_memory):
         raise InputError(
-            'Markers cannot be removed from a matrix on disk. Mark them with key_added="pruned", '
-            'and pass mask_background="pruned" to om.tl.ascend.'
+            "Markers cannot be removed from a matrix on disk.",
+            (
+                "Mark them with ",
+                Argument("key_added", "pruned"),
+                ", and pass ",
+                Argument("mask_background", "pruned", of="tl.ascend"),
+                ".",
+            ),
         )
-    if key_added is not None and (not isinstance(key_added, str) or "/" in key_added):
-        raise InputError(f"key_added={key_added!r} cannot name a column. Use text without slashes.")
+    if key_added is not None:
+        _check_key(selection.adata, key_added)
     keep = _unlinked(selection.matrix, r2, window)
     if not keep.any():
-        raise InputError("Every marker is constant or missing. Check the values and mask_obs.")
-    data, adata = editable(data, mod, copy=copy)
-    if key_added is not None:
-        adata.var = annotations(adata.var).assign(**{key_added: keep})
-    else:
+        raise InputError("Every marker is constant or missing in the samples used.", "Check them.")
+    data, adata = detached(selection, copy=copy)
+    if key_added is None:
         keep_features(data, adata, keep)
+    else:
+        adata.var = annotations(adata.var).assign(**{key_added: keep})
+        set_notes(adata, pruning_columns=sorted({*_own_columns(adata), key_added}))
+    note_step(
+        adata,
+        f"Pruning for linkage disequilibrium (r² below {r2:g} within {window:,} markers) "
+        f"{'kept' if key_added is None else 'marked'} {keep.sum():,} of {len(keep):,} markers.",
+    )
     return data if copy else None
+
+
+def _own_columns(adata: AnnData) -> list[str]:
+    """The `var` columns that earlier calls wrote, and later ones may replace."""
+    columns = get_note(adata, "pruning_columns")
+    return [] if columns is None else [str(name) for name in columns]
+
+
+def _check_key(adata: AnnData, key: str) -> None:
+    subject = Argument("key_added", key)
+    if not key or "/" in key:
+        raise InputError((subject, " cannot name a column."), "Use text without slashes.")
+    var = annotations(adata.var)
+    if key in var and not (key in _own_columns(adata) and var[key].dtype == bool):
+        raise InputError((subject, " would replace a column of var."), "Choose another name.")
 
 
 def _unlinked(matrix: Matrix, r2: float, window: int) -> Bools:
