@@ -1,7 +1,8 @@
 """Draw stored results."""
 
 from omistat_methods.ascend.plots import ascend_graph, ascend_matrix
-from omistat_methods.common.plots import abundance, effects, pvalues, volcano
+from omistat_methods.caft.plots.abundance import abundance
+from omistat_methods.common.plots import effects, pvalues, volcano
 from omistat_methods.common.pooling.forest import forest
 from omistat_methods.famt.plots import (
     famt_comparison,

@@ -25,6 +25,8 @@ PVALUE: Variable[Floats] = Variable("pvalue", FEATURE)
 QVALUE: Variable[Floats] = Variable("qvalue", FEATURE)
 SIGNIFICANT: Variable[Bools] = Variable("significant", FEATURE)
 STATUS: Variable[Array] = Variable("status", FEATURE)
+PI0: Variable[float] = Variable("pi0")
+"""The estimated share of null features, in the runs that have one."""
 
 _S = TypeVar("_S", bound=StrEnum)
 
@@ -41,6 +43,15 @@ def status_column(size: int, usual: _S, marks: Mapping[_S, Bools]) -> pd.Categor
     for status, mask in reversed(list(marks.items())):
         codes[mask] = statuses.index(status)
     return pd.Categorical.from_codes(codes, pd.Index(map(str, statuses), dtype=object))
+
+
+def with_taxonomy(run: Run, columns: Mapping[str, Array]) -> pd.DataFrame:
+    """A table of the columns and then the taxonomy, indexed by feature."""
+    ranks = {rank: values.to_numpy(object) for rank, values in rank_columns(run.adata).items()}
+    return pd.DataFrame({**columns, **ranks}, index=run.labels(FEATURE), copy=True)
+
+
+# TODO: delete the rest once FAMT uses common/contrasts.py
 
 
 def per_contrast(values: Floats) -> tuple[Any, Floats]:

@@ -18,6 +18,7 @@ CORRECTION_TITLES = {
     "bonferroni": "Bonferroni's adjustment",
     "none": "no adjustment",
 }
+WEIGHTED = ("bh", "by", "bonferroni")
 
 
 def correction_name(correction: str) -> str:
@@ -27,10 +28,18 @@ def correction_name(correction: str) -> str:
     return name
 
 
-def adjust_pvalues(pvalues: Floats, correction: str = "bh") -> Floats:
-    """Adjusted p-values of a vector. NaN stays NaN and does not count as a test."""
-    adjusted = np.full(len(pvalues), np.nan)
-    order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
+def adjust_pvalues(
+    pvalues: Floats, correction: str = "bh", weights: Floats | None = None
+) -> Floats:
+    """Adjusted p-values of a vector. NaN stays NaN and does not count as a test.
+
+    `weights`, chosen blind to the p-values, share out the error rate among the tests. Only the
+    corrections for which that is valid use them.
+    """
+    adjusted, known = np.full(len(pvalues), np.nan), ~np.isnan(pvalues)
+    if weights is not None and correction_name(correction) in WEIGHTED and known.any():
+        pvalues = pvalues * weights[known].mean() / np.maximum(weights, 1e-300)
+    order = np.argsort(pvalues)[: np.count_nonzero(known)]
     adjusted[order] = np.minimum(_adjust_sorted(pvalues[order], correction_name(correction)), 1)
     return adjusted
 

@@ -1,25 +1,31 @@
 """Plots that serve every method that tests features one by one."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from omistat_containers.arrays import Array, Floats
-from omistat_containers.counts import library_sizes
-from omistat_containers.design import as_factor
-from omistat_containers.errors import InputError, check_choice, check_number, unknown
+from omistat_containers.arrays import Floats
+from omistat_containers.errors import check_number
 from omistat_containers.runs import Run, read_run
-from omistat_containers.selection import Container, Mask, Missing, select
+from omistat_containers.selection import Container
 from omistat_containers.taxonomy import feature_labels
+from omistat_methods.common.contrasts import (
+    EFFECT_LABEL,
+    ContrastChoice,
+    StoredContrast,
+    direction,
+    n_main_contrasts,
+    read_contrast,
+)
 from omistat_methods.common.drawing import BLUE, DARK_GREY, GREY, RED, axes, literal, wrapped
-from omistat_methods.common.feature_tests import CONTRAST, TESTING_METHODS, by_contrast
+from omistat_methods.common.feature_tests import PI0, PVALUE, STATUS, TESTING_METHODS
 from omistat_methods.common.method import Plot
 from omistat_methods.common.public import public
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_GROUPS, _MOST_CONTRASTS = 30, 3
+_MOST_CONTRASTS = 3
 _RASTER_POINTS = 5000
 _ANGLES = np.arange(12) * np.pi / 6
 _AROUND = 8 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])  # in points
@@ -29,8 +35,9 @@ _AROUND = 8 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])  # in points
 def volcano(
     data: Container,
     *,
-    contrast: str | int = 0,
+    contrast: ContrastChoice = 0,
     n_labels: int = 8,
+    label: str | None = None,
     key: str | None = None,
     mod: str | None = None,
     ax: "Axes | None" = None,
@@ -40,23 +47,23 @@ def volcano(
     Parameters
     ----------
     contrast
-        Which effect to show if the test has several: its label or position.
+        Which effect to show if the run has several: its label, its position, or
+        `(column, level, other level)`.
     n_labels
         How many of the most significant features to name.
     """
     check_number("n_labels", n_labels, 0, whole=True)
-    run = read_run(data, key, mod=mod, methods=TESTING_METHODS)
-    column = _contrast_position(run, contrast)
-    effect = by_contrast(run, run["effect_name"])[:, column]
-    height = -np.log10(np.maximum(run["pvalue"], 1e-300))
-    significant, fdr = run["significant"], run.params["fdr"]
-    named = _most_significant(run, effect, n_labels)
-    named = named[significant[named]]
+    run = read_run(data, key, mod=mod, methods=TESTING_METHODS, label=label)
+    chosen = read_contrast(run, contrast)
+    effect, significant, fdr = chosen.effect, chosen.significant, run.params["fdr"]
+    height = -np.log10(np.maximum(chosen.pvalue, 1e-300))
+    order = chosen.ranked()
+    named = order[significant[order]][:n_labels]
     ax = axes(ax, (7.6 if len(named) else 6.4, 4.6))
-    for shown, colour, marker, label in (
+    for shown, colour, marker, group in (
         (~significant & ~np.isnan(height + effect), GREY, "o", "not significant"),
-        (significant & (effect >= 0), RED, "^", f"higher, q < {fdr:g}"),
-        (significant & (effect < 0), BLUE, "v", f"lower, q < {fdr:g}"),
+        (significant & (effect >= 0), RED, "^", f"higher, q ≤ {fdr:g}"),
+        (significant & (effect < 0), BLUE, "v", f"lower, q ≤ {fdr:g}"),
     ):
         ax.scatter(
             effect[shown],
@@ -66,12 +73,13 @@ def volcano(
             marker=marker,
             linewidths=0,
             rasterized=shown.sum() > _RASTER_POINTS,
-            label=f"{label} ({shown.sum():,})",
+            label=f"{group} ({shown.sum():,})",
         )
     ax.axvline(0, color=DARK_GREY, linewidth=0.6, zorder=0)
-    ax.set(xlabel=_effect_label(run, column), ylabel="−log₁₀ p-value")
+    joint = " of the joint test" if chosen.is_joint else ""
+    ax.set(xlabel=_effect_label(chosen), ylabel=f"−log₁₀ p-value{joint}")
     ax.set_ylim(bottom=0)
-    _name_in_margin(ax, feature_labels(run.adata, named), effect[named], height[named])
+    _name_in_margin(ax, feature_labels(run.adata, named, label), effect[named], height[named])
     ax.legend(
         loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small",
         columnspacing=0.8, handletextpad=0.1, borderaxespad=0.2,
@@ -83,8 +91,9 @@ def volcano(
 def effects(
     data: Container,
     *,
-    contrast: str | int = 0,
+    contrast: ContrastChoice = 0,
     n_features: int = 20,
+    label: str | None = None,
     key: str | None = None,
     mod: str | None = None,
     ax: "Axes | None" = None,
@@ -96,34 +105,34 @@ def effects(
     Parameters
     ----------
     contrast
-        Which effect to show if the test has several: its label or position.
+        Which effect to show if the run has several: its label, its position, or
+        `(column, level, other level)`.
     n_features
         How many features to show.
     """
     check_number("n_features", n_features, 1, 500, whole=True)
-    run = read_run(data, key, mod=mod, methods=TESTING_METHODS)
-    column = _contrast_position(run, contrast)
-    effect = by_contrast(run, run["effect_name"])[:, column]
-    shown = _most_significant(run, effect, n_features)
-    shown = shown[np.argsort(effect[shown], kind="stable")]
-    effect, significant, rows = effect[shown], run["significant"][shown], np.arange(len(shown))
-    ax = axes(ax, (7.2, 1.6 + 0.24 * len(shown)))
-    label = _effect_label(run, column)
-    if "lower" in run:
-        limits = np.array([by_contrast(run, name)[shown, column] for name in ("lower", "upper")])
-        _draw_intervals(ax, limits, effect)
-        label += "\nwith 95% confidence interval"
+    run = read_run(data, key, mod=mod, methods=TESTING_METHODS, label=label)
+    chosen = read_contrast(run, contrast)
+    shown = chosen.ranked()[:n_features]
+    shown = shown[np.argsort(chosen.effect[shown], kind="stable")]
+    effect, significant = chosen.effect[shown], chosen.significant[shown]
+    rows = np.arange(len(shown))
+    ax = axes(ax, (7.2, 1.8 + 0.24 * len(shown)))
+    axis_label = _effect_label(chosen)
+    if chosen.limits is not None:
+        _draw_intervals(ax, chosen.limits[:, shown], effect)
+        axis_label += "\nwith 95% confidence interval"
     fdr = run.params["fdr"]
-    for part, face, name in ((significant, BLUE, "<"), (~significant, "white", "≥")):
+    for part, face, name in ((significant, BLUE, "≤"), (~significant, "white", ">")):
         style: dict[str, Any] = {"facecolors": face, "edgecolors": BLUE, "zorder": 3}
         ax.scatter(effect[part], rows[part], s=28, label=f"q {name} {fdr:g}", **style)
-    if (bound := run["status"][shown] == "absent_in_group").any():
+    if (bound := run[STATUS][shown] == "absent_in_group").any():
         ring: dict[str, Any] = {"marker": "D", "facecolors": "none", "edgecolors": RED}
         ax.scatter(effect[bound], rows[bound], s=70, label="absent from a group: a bound", **ring)
     ax.axvline(0, color=DARK_GREY, linewidth=0.6, zorder=0)
-    names = [literal(name, 44) for name in feature_labels(run.adata, shown)]
+    names = [literal(name, 44) for name in feature_labels(run.adata, shown, label)]
     ax.set_yticks(rows, names, fontsize="small")
-    ax.set(xlabel=label, ylim=(-0.7, len(shown) - 0.3))
+    ax.set(xlabel=axis_label, ylim=(-0.7, len(shown) - 0.3))
     ax.legend(
         loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, fontsize="small",
         columnspacing=0.8, handletextpad=0.1,
@@ -136,6 +145,7 @@ def pvalues(
     data: Container,
     *,
     bins: int = 20,
+    contrast: ContrastChoice | None = None,
     key: str | None = None,
     mod: str | None = None,
     ax: "Axes | None" = None,
@@ -146,118 +156,46 @@ def pvalues(
     ----------
     bins
         The number of bars.
+    contrast
+        One of several effects, to show its own p-values instead of the joint test's.
     """
     check_number("bins", bins, 1, 1000, whole=True)
     run = read_run(data, key, mod=mod, methods=TESTING_METHODS)
-    values = run["pvalue"][~np.isnan(run["pvalue"])]
+    chosen = None if contrast is None else read_contrast(run, contrast)
+    values = run[PVALUE] if chosen is None else chosen.pvalue
+    values = values[~np.isnan(values)]
     ax = axes(ax)
     ax.hist(values, bins=bins, range=(0, 1), color=GREY, edgecolor="white")
     ax.axhline(len(values) / bins, color=DARK_GREY, linestyle="--", label="if nothing differed")
-    if "pi0" in run:
-        label = f"estimated null share, π₀ = {run['pi0']:.2f}"
-        ax.axhline(run["pi0"] * len(values) / bins, color=RED, label=label)
+    if PI0 in run and chosen is None:
+        label = f"estimated null share, π₀ = {run[PI0]:.2f}"
+        ax.axhline(run[PI0] * len(values) / bins, color=RED, label=label)
     ax.set(xlabel="p-value", ylabel="Features", xlim=(0, 1))
-    ax.set_title(wrapped(run.question))
+    ax.set_title(wrapped(run.question if chosen is None else chosen.label))
     ax.margins(y=0.15)
     ax.legend(frameon=False, fontsize="small", loc="upper right")
     return ax
 
 
-@public
-def abundance(
-    data: Container,
-    feature: str,
-    group: str,
-    *,
-    scale: Literal["relative", "neglog10"] = "relative",
-    mod: str | None = None,
-    layer: str | None = None,
-    mask_obs: Mask = None,
-    missing: Missing = "raise",
-    ax: "Axes | None" = None,
-) -> "Axes":
-    """Box plots of one taxon's relative abundance by group, with each group's mean.
-
-    Parameters
-    ----------
-    feature
-        The taxon's id.
-    group
-        The metadata (`obs`) column to group by.
-    scale
-        `"neglog10"` adds 1 to every count and shows −log10 of the share, so higher is rarer.
-    """
-    selection = select(
-        data, mod=mod, layer=layer, mask_obs=mask_obs, columns=[group], missing=missing
-    )
-    if str(feature) not in selection.features:
-        raise unknown("feature", feature, selection.features)
-    position = selection.features.get_indexer([str(feature)])
-    groups = as_factor(selection.obs[group]).cat
-    if len(groups.categories) > _MOST_GROUPS:
-        raise InputError(
-            f"Column {group!r} has {len(groups.categories)} values; a box plot shows at most "
-            f"{_MOST_GROUPS} groups. Bin it first, for example with pandas.cut."
-        )
-    depth, reads = library_sizes(selection), selection.matrix.take(position).dense()[:, 0]
-    values, label = reads / depth, "Relative abundance"
-    if scale == "neglog10":
-        values = -np.log10((reads + 1) / (depth + selection.adata.n_vars))
-        label = "−log₁₀ relative abundance (counts + 1)"
-    parts = [values[groups.codes == code] for code in range(len(groups.categories))]
-    places = np.arange(len(parts))
-    ax = axes(ax, (max(4.6, 2 + 0.9 * len(parts)), 4.4))
-    ax.boxplot(
-        parts,
-        positions=places,
-        widths=0.55,
-        medianprops={"color": "black"},
-        flierprops={"markersize": 4, "markeredgecolor": DARK_GREY},
-    )
-    ax.scatter(places, [part.mean() for part in parts], color=RED, zorder=3, label="mean")
-    names = [
-        f"{literal(name, 30)}\n(n = {len(part)})"
-        for name, part in zip(groups.categories, parts, strict=True)
-    ]
-    ax.set_xticks(places, names)
-    if max(map(len, groups.categories)) > 9:
-        ax.set_xticks(places, names, rotation=40, ha="right", rotation_mode="anchor")
-    ax.set(xlabel=literal(group), ylabel=label)
-    ax.set_title(wrapped(feature_labels(selection.adata, position)[0], 44), fontsize="medium")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-    return ax
-
-
-def usual_plots(run: Run) -> list[Plot]:
-    """The plots that present any run that tests features one by one."""
-    contrasts = range(min(len(run[CONTRAST]), _MOST_CONTRASTS))
+def usual_plots(run: Run, pair: str | None = None) -> list[Plot]:
+    """The plots that present a run that tests features one by one, or one of its contrasts."""
+    contrasts = [pair] if pair else range(min(n_main_contrasts(run), _MOST_CONTRASTS))
     joint = " Significance is for all comparisons together, not this one alone."
-    note = joint if len(contrasts) > 1 else ""
+    note = joint if read_contrast(run).is_joint else ""
     sizes = f"The size of each effect against the evidence for it.{note}"
     smallest = f"The effects with the smallest p-values. Filled points are significant.{note}"
+    spread = "All p-values. True effects pile up near 0, and the rest should be level."
     return [
-        *(Plot(volcano, sizes, {"contrast": position}) for position in contrasts),
-        *(Plot(effects, smallest, {"contrast": position}) for position in contrasts),
-        Plot(pvalues, "All p-values. True effects pile up near 0, and the rest should be level."),
+        *(Plot(volcano, sizes, {"contrast": contrast}) for contrast in contrasts),
+        *(Plot(effects, smallest, {"contrast": contrast}) for contrast in contrasts),
+        Plot(pvalues, spread, {"contrast": pair} if pair else {}),
     ]
 
 
-def _contrast_position(run: Run, contrast: str | int) -> int:
-    labels = list(run[CONTRAST])
-    if isinstance(contrast, str):
-        check_choice("contrast", contrast, labels)
-        return labels.index(contrast)
-    check_number("contrast", contrast, 0, len(labels) - 1, whole=True)
-    return contrast
-
-
-def _effect_label(run: Run, column: int) -> str:
-    return wrapped(f"{run['effect_label']} ({run[CONTRAST][column]})", 56)
-
-
-def _most_significant(run: Run, effect: Floats, count: int) -> Array:
-    pvalue = np.where(np.isnan(effect), np.nan, run["pvalue"])
-    return np.argsort(pvalue, kind="stable")[: min(count, np.count_nonzero(~np.isnan(pvalue)))]
+def _effect_label(contrast: StoredContrast) -> str:
+    text, meaning = contrast.run[EFFECT_LABEL], direction(contrast.label, True)
+    gloss = "" if meaning == "positive" else f"\npositive: {meaning}"
+    return wrapped(f"{text} ({contrast.label}){gloss}", 56)
 
 
 def _name_in_margin(ax: "Axes", names: list[str], x: Floats, y: Floats) -> None:

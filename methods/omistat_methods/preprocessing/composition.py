@@ -1,0 +1,180 @@
+"""The one reading of a table of taxa, in any units and with no depth column.
+
+A table holds *counts* if the small values of its samples are multiples of their smallest, as they
+are in reads and in proportions of reads. Otherwise it holds *profiles*, as from MetaPhlAn, HUMAnN
+or DADA2, which report nothing below a limit of many reads.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from omistat_containers.arrays import Array, Floats, Ints, all_whole
+from omistat_containers.counts import COUNTS_LAYER, all_features, refuse_cells
+from omistat_containers.errors import InputError, check_size, counted, listing
+from omistat_containers.matrix import BLOCK_CELLS, Matrix
+from omistat_containers.messages import Argument, Function
+from omistat_containers.notes import get_note
+from omistat_containers.selection import Selection
+from omistat_containers.taxonomy import check_one_rank
+
+TableKind: TypeAlias = Literal["counts", "profiles"]
+
+_SMALL_VALUES = 5  # the very smallest of a sample is erratic
+_ROUNDING = 0.05  # of a read; what printing a proportion with few digits costs
+_MOST_READS_IN_SMALLEST = 12  # a sample of a count table may lack single reads
+_LOG_RANGE = 30  # logs stay below this, and within this ratio; abundances span far more
+
+
+@dataclass(frozen=True)
+class Composition:
+    """Samples × taxa abundances whose units are gone."""
+
+    values: sparse.csc_array
+    """Whole reads for counts, and shares of the sample for profiles. No zero is stored."""
+    kind: TableKind
+    totals: Floats
+    """Each sample's sum of values, over all taxa that the table had: 1 for profiles."""
+    limits: Floats
+    """Each sample's detection limit in the unit of `values`: its fifth smallest value."""
+
+    @property
+    def n_present(self) -> Ints:
+        """The number of samples that hold each taxon."""
+        return np.diff(self.values.indptr).astype(np.int64)
+
+    def shares(self) -> sparse.csc_array:
+        """The relative abundances."""
+        return _divided(self.values, self.totals)
+
+    def take_taxa(self, taxa: Array | slice) -> Self:
+        """Narrow to some taxa, by position or mask. Totals and limits stay."""
+        return replace(self, values=self.values[:, taxa])
+
+    def take_samples(self, samples: Array) -> Self:
+        """Narrow to some samples, by ascending positions or mask."""
+        values = self.values[samples]
+        return replace(
+            self, values=values, totals=self.totals[samples], limits=self.limits[samples]
+        )
+
+
+def read_composition(selection: Selection) -> Composition:
+    """Check and read the selected taxa. Those that `mask_var` hides still inform the reading."""
+    whole = all_features(selection)
+    check_one_rank(whole.features)
+    values = _nonzero(whole.matrix)
+    _check_abundances(whole, values)
+    composition = _classified(values)
+    return composition if whole is selection else composition.take_taxa(selection.matrix.columns)
+
+
+def as_composition(values: Any) -> Composition:
+    """Read a dense or sparse array that is finite, not negative, and has no empty row."""
+    return _classified(_nonzero(Matrix.whole(values)))
+
+
+def sorted_runs(values: Floats, starts: Array) -> Iterator[tuple[slice, Floats]]:
+    """The runs `values[starts[i]:starts[i + 1]]` as sorted rows padded with inf, in batches."""
+    lengths = np.diff(starts)
+    width = max(int(lengths.max(initial=0)), _SMALL_VALUES)
+    height = max(1, BLOCK_CELLS // width)
+    for first in range(0, len(lengths), height):
+        runs = slice(first, min(first + height, len(lengths)))
+        rows = np.full((runs.stop - first, width), np.inf)
+        rows[np.arange(width) < lengths[runs, None]] = values[starts[first] : starts[runs.stop]]
+        rows.sort(axis=1)
+        yield runs, rows
+
+
+def _nonzero(matrix: Matrix) -> sparse.csc_array:
+    if sparse.issparse(matrix.source):
+        return matrix.csc()
+    parts, n_cells = [], 0
+    for _, block in matrix.blocks():
+        parts.append(block.csc() if sparse.issparse(block.source) else _compress(block.dense().T))
+        n_cells += parts[-1].nnz
+        check_size("The table's non-zero values", 24 * n_cells, "Filter out rare features first.")
+    return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csc")
+
+
+def _compress(by_taxon: Floats) -> sparse.csc_array:
+    """Several times faster than SciPy's conversion."""
+    n_taxa, n = by_taxon.shape
+    flat = by_taxon.ravel()
+    places = np.flatnonzero(flat != 0).astype(np.int32)
+    starts = np.searchsorted(places, np.arange(n_taxa + 1) * n).astype(np.int32)
+    return sparse.csc_array((flat[places], places % n, starts), shape=(n, n_taxa))
+
+
+def _classified(values: sparse.csc_array) -> Composition:
+    distinct, limits = _small_values(values.tocsr())
+    smallest = distinct[:, 0]
+    candidates = np.arange(1, _MOST_READS_IN_SMALLEST + 1)[:, None, None]
+    reads = candidates * np.nan_to_num(distinct / smallest[:, None], posinf=1)
+    fits = (np.abs(reads - np.rint(reads)) <= _ROUNDING).all(axis=2)
+    if fits[0].mean() <= 0.5:
+        totals = values.sum(axis=1)
+        return Composition(_divided(values, totals), "profiles", totals / totals, limits / totals)
+    if not (np.median(smallest) == 1 and all_whole(values.data)):
+        one_read = smallest / (fits.argmax(axis=0) + 1)
+        values, limits = _divided(values, one_read), np.rint(limits / one_read)
+        np.rint(values.data, out=values.data)
+    return Composition(values, "counts", values.sum(axis=1), limits)
+
+
+def _small_values(by_sample: sparse.csr_array) -> tuple[Floats, Floats]:
+    """Each sample's smallest distinct values, and its detection limit."""
+    n = by_sample.shape[0]
+    distinct, limits = np.empty((n, _SMALL_VALUES)), np.empty(n)
+    # In a sample of few taxa the fifth smallest would be a common one.
+    place = np.minimum(_SMALL_VALUES - 1, (np.diff(by_sample.indptr) - 1) // 4)
+    for samples, rows in sorted_runs(by_sample.data, by_sample.indptr):
+        limits[samples] = rows[np.arange(len(rows)), place[samples]]
+        rows[:, 1:][rows[:, 1:] == rows[:, :-1]] = np.inf
+        rows.sort(axis=1)
+        distinct[samples] = rows[:, :_SMALL_VALUES]
+    return distinct, limits
+
+
+def _divided(values: sparse.csc_array, by_sample: Floats) -> sparse.csc_array:
+    data = values.data / by_sample[values.indices]
+    return sparse.csc_array((data, values.indices, values.indptr), shape=values.shape)
+
+
+def _check_abundances(selection: Selection, values: sparse.csc_array) -> None:
+    data = values.data
+    if len(data) and _are_logs(selection, data):
+        has_counts = selection.layer != COUNTS_LAYER and COUNTS_LAYER in selection.adata.layers
+        raise InputError(
+            "This needs counts or relative abundances, but the values look like logs.",
+            ("Pass ", Argument("layer", COUNTS_LAYER), ".")
+            if has_counts
+            else "Use the table from before it was transformed.",
+        )
+    if len(data) and not (data.min() > 0 and np.isfinite(data.max())):
+        refuse_cells(
+            selection,
+            lambda x: ~(np.isfinite(x) & (x >= 0)),
+            fault="Abundances cannot be negative, infinite or missing",
+            remedy="Correct the value; an absent feature has 0.",
+        )
+    if not (seen := np.bincount(values.indices, minlength=values.shape[0])).all():
+        empty = selection.samples[seen == 0]
+        raise InputError(
+            f"Found {counted(len(empty), 'empty sample')}, with no reads: {listing(empty)}.",
+            ("Leave empty samples out with ", Function("pp.filter_samples"), "."),
+            ("Or choose the samples with ", Argument("mask_obs"), "."),
+        )
+
+
+def _are_logs(selection: Selection, data: Floats) -> bool:
+    if selection.layer is None and "log" in str(get_note(selection.adata, "units")):
+        return True
+    low, high = data.min(), data.max()
+    if low < 0:
+        return bool((data != np.rint(data)).mean() > 0.5 and (data < 0).mean() > 0.01)
+    return bool(1 < high < _LOG_RANGE * min(1, low) and not all_whole(data))
