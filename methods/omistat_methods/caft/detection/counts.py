@@ -1,0 +1,95 @@
+"""Scores of counts.
+
+Keeping each of y reads with chance t shows the taxon with chance 1 − (1 − t)^y. That is exact, so
+depth cancels.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from omistat_containers.arrays import Bools, Floats
+from omistat_methods.caft.detection.cells import Cells
+from omistat_methods.caft.detection.design import ColumnDesign
+from omistat_methods.caft.detection.scores import BlockScores, four_scores, middle
+from omistat_methods.caft.detection.typical import TypicalTrend, fit_typical
+from omistat_methods.common.tasks import Runner
+
+_ALMOST_ONE = 1 - 1e-9  # keeps log(1 − t) finite
+
+
+@dataclass(frozen=True)
+class CountScorer:
+    """A block of counts."""
+
+    cells: Cells
+    design: ColumnDesign
+    to_level: Floats
+    """2 × cells: the thinning that brings the taxon's lower and upper quartile to one read."""
+    slope: float
+
+    @classmethod
+    def build(cls, cells: Cells, design: ColumnDesign, sizes: Floats) -> Self:
+        """With the slope of the samples' log sizes."""
+        slope = design.slope(sizes)
+        equalise = np.exp(slope * design.x - sizes)  # the part of size that is unrelated to x
+        quartiles = cells.quartiles(cells.value * (equalise * design.kept(slope))[cells.sample])
+        to_level = np.minimum(equalise[cells.sample] / quartiles, _ALMOST_ONE)
+        return cls(cells, design, to_level, slope)
+
+    def mid(self, slope: float) -> tuple[Floats, Floats]:
+        """The mid score at a slope, and each taxon's sensitivity."""
+        cells = self.cells
+        seen, per_read = self._detect(self.to_level * self.design.kept(slope)[cells.sample])
+        return middle(seen), cells.total(cells.value * middle(per_read)) / cells.n_samples
+
+    def scores(self) -> BlockScores:
+        """All four scores."""
+        cells, by_sample = self.cells, self.design.kept(self.slope)
+        kept = np.minimum(by_sample, _ALMOST_ONE)[cells.sample]
+        presence, presence_per_read = self._detect(kept)
+        levels, levels_per_read = self._detect(self.to_level * kept)
+        carrier_mean = cells.by_cell(cells.total(middle(levels)) / cells.total(presence))
+        per_read = four_scores(presence_per_read, levels_per_read, carrier_mean)
+        per_cell = per_read * cells.value
+        per_read *= per_cell
+        per_read /= kept**2
+        return BlockScores(
+            four_scores(presence, levels, carrier_mean),
+            cells.total(per_read) / np.sum(1 / by_sample),
+            (cells.total(per_cell) / cells.n_samples,),
+        )
+
+    def mid_without(self, changes: Floats) -> Floats:
+        """The cells' mid score, once a log fold change per taxon is thinned away too."""
+        lost = self.to_level * self.cells.kept(self.slope + changes, self.design)
+        np.log(np.subtract(1, lost, out=lost), out=lost)
+        lost *= self.cells.value
+        return 1 - middle(np.exp(lost, out=lost))
+
+    def take(self, taxa: Bools) -> Self:
+        """Some of the taxa."""
+        cells, used = self.cells.take(taxa)
+        return replace(self, cells=cells, to_level=self.to_level.take(used, axis=1))
+
+    def _detect(self, kept: Floats) -> tuple[Floats, Floats]:
+        """The chance of detection, and what one read adds to it."""
+        dropped = 1 - kept
+        others_lost = np.log(dropped)
+        others_lost *= self.cells.value - 1
+        np.exp(others_lost, out=others_lost)
+        dropped *= others_lost
+        others_lost *= kept
+        return np.subtract(1, dropped, out=dropped), others_lost
+
+
+def thin_counts(
+    blocks: list[Cells], sizes: Floats, design: ColumnDesign, threads: Runner, *, fixed: bool
+) -> tuple[list[CountScorer], list[TypicalTrend | None]]:
+    """Scorers that are thinned to the typical taxon, or to the trend of `sizes` if `fixed`."""
+    scorers = threads.map(CountScorer.build, blocks, design, sizes, label="Reading taxa")
+    if fixed:
+        return scorers, [None]
+    trend = fit_typical(scorers, CountScorer.mid, scorers[0].slope, design, threads)
+    return [replace(scorer, slope=trend.slope) for scorer in scorers], [trend]
