@@ -1,7 +1,6 @@
 """Build a design matrix from metadata columns or a formula."""
 
 import ast
-import builtins
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from omistat_containers.arrays import Floats
-from omistat_containers.errors import InputError, check_size, counted, listing, unknown
+from omistat_containers.errors import InputError, check_size, counted, listing, unknown, warn
+from omistat_containers.levels import are_sorted, control_level, respellings, warn_of_respellings
+from omistat_containers.messages import Argument
 
 Reference = Mapping[str, object] | None
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _LIMIT = re.compile(r"\s*[<>≤≥]")
 _BACKTICKED = r"`([^`]*)`"
+_QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
+_RANDOM_EFFECT = re.compile(r"(^|[+~])\s*\([^()|]*\|[^()]*\)")
 _MOST_NUMBERED_LEVELS = 5
 
 
@@ -61,15 +64,20 @@ class Design:
 def design_columns(variables: Sequence[str], formula: str | None = None) -> list[str]:
     """The metadata columns that `build_design` will read."""
     for text in [*variables, formula or ""]:
-        if re.search(r"\(\s*\w+\s*\|.+\)", str(text)):
+        if _RANDOM_EFFECT.search(_QUOTED.sub("x", str(text))):
             raise InputError(
-                f"Random effects such as {text!r} are not supported. For repeated measures CAFT "
-                "takes subject=; the other methods assume independent samples."
+                f"Random effects such as {text!r} are not supported.",
+                (
+                    "CAFT, FAMT and the community test take repeated measures with ",
+                    Argument("subject"),
+                    ".",
+                ),
+                "The other methods assume independent samples.",
             )
     if formula is None:
         return list(dict.fromkeys(variables))
     parsed = _parse(formula)
-    terms = {str(term) for term in parsed}
+    terms = {_term_name(term) for term in parsed}
     plain = [name for name in variables if name not in terms]
     return list(dict.fromkeys([*plain, *_formula_variables(parsed)]))
 
@@ -85,18 +93,18 @@ def build_design(
     """Code `variables`, in order, and then the other terms of `formula`.
 
     Text, booleans and categories get a 0/1 column per level after the reference. So do numeric
-    columns named in `reference` or `categorical`.
+    columns named in `reference` or `categorical`, and those outside `formula` with two values.
     """
     reference = dict(reference or {})
     if len(set(variables)) < len(variables):
         repeated = {name for name in variables if variables.count(name) > 1}
-        raise InputError(f"The model names {listing(repeated)} twice. Name each column once.")
+        raise InputError(f"The model names {listing(repeated)} twice.", "Name each column once.")
     used = design_columns(variables, formula)
     for name in reference.keys() - set(used):
-        raise unknown("column in reference=", name, used)
-    columns = {
-        name: _variable(obs[name], reference.get(name), name in categorical) for name in used
-    }
+        raise unknown("column for a reference level", name, used)
+    in_formula = design_columns([], formula)
+    grouping = {*categorical, *(n for n in used if n not in in_formula and _is_two_doses(obs[n]))}
+    columns = {name: _variable(obs[name], reference.get(name), name in grouping) for name in used}
     coded = {} if formula is None else _code_formula(formula, pd.DataFrame(columns))
     parts = [coded.pop(name) if name in coded else _code(columns[name]) for name in variables]
     parts += coded.values()
@@ -115,12 +123,36 @@ def find_level(column: str, level: object, levels: Sequence[str]) -> int:
 
 
 def as_factor(values: pd.Series) -> pd.Series:
-    """A column as categories named by text, in their own order or else sorted, all in use."""
-    factor = values.astype("category").cat.remove_unused_categories()
+    """A column as categories named by text, all in use, with the default reference first.
+
+    An order that the user gave is kept. Otherwise a control comes first, and the others sorted.
+    """
+    factor = values.astype("category")
+    is_ordered = factor.cat.ordered or not are_sorted(list(map(str, factor.cat.categories)))
+    factor = factor.cat.remove_unused_categories()
     names = pd.Index([_level_name(level) for level in factor.cat.categories], dtype=object)
     if not names.is_unique:
-        raise InputError(f"Column {values.name!r} mixes numbers and text. Give it one type.")
-    return factor.cat.rename_categories(names)
+        raise InputError(
+            f"Column {values.name!r} mixes numbers and text.",
+            "Give it one type.",
+            column=str(values.name),
+        )
+    factor = factor.cat.rename_categories(names)
+    if changes := _respellings(values):
+        merged = factor.astype(object).map(lambda level: changes.get(level, level))
+        factor = merged.astype(pd.CategoricalDtype(names.drop(list(changes))))
+    levels = list(factor.cat.categories)
+    control = None if is_ordered else control_level(levels)
+    return factor.cat.reorder_categories(sorted(levels, key=lambda level: level != control))
+
+
+def _respellings(values: pd.Series) -> dict[str, str]:
+    return respellings(level for level in values.tolist() if isinstance(level, str))
+
+
+def _is_two_doses(values: pd.Series) -> bool:
+    """Whether numbers take two values, so far apart that a slope would not be their difference."""
+    return values.dtype.kind in "iuf" and values.nunique() == 2 and 1 != np.ptp(values) < np.inf
 
 
 def _level_name(level: object) -> str:
@@ -130,28 +162,33 @@ def _level_name(level: object) -> str:
 def _variable(values: pd.Series, reference: object, force_levels: bool) -> pd.Series:
     """A column as floats, or as categories with the reference first."""
     name = str(values.name)
-    if values.nunique() < 2:
-        raise InputError(
-            f"Column {name!r} is constant ({listing(values[:1])}) in the samples used. "
-            "Remove it from the model."
-        )
     if values.dtype.kind in "mM":
-        raise InputError(f"Column {name!r} holds dates or durations. Convert it to numbers.")
+        raise _unusable(name, "holds dates or durations", "Convert it to numbers.")
     if values.dtype == object:
         values = values.infer_objects()
-    if values.dtype.kind in "iuf" and reference is None and not force_levels:
-        if (infinite := np.isinf(values.to_numpy(float))).any():
-            raise InputError(
-                f"Column {name!r} is infinite for {listing(values.index[infinite])}. Correct it."
-            )
-        return values.astype(float)
-    factor = as_factor(values)
-    levels = list(factor.cat.categories)
-    declared = isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind in "iuf"
+    is_numeric = values.dtype.kind in "iuf"
+    as_numbers = is_numeric and reference is None and not force_levels
+    coded = values.astype(float) if as_numbers else as_factor(values)
+    if coded.nunique() < 2:
+        fault = f"is constant ({listing(values[:1])}) in the samples used"
+        raise _unusable(name, fault, "Remove it from the model.")
+    if as_numbers:
+        if (infinite := np.isinf(coded.to_numpy())).any():
+            fault = f"is infinite for {listing(values.index[infinite])}"
+            raise _unusable(name, fault, "Correct it.")
+        return coded
+    changes, levels = _respellings(values), list(coded.cat.categories)
+    warn_of_respellings(name, changes)
+    declared = isinstance(values.dtype, pd.CategoricalDtype) or is_numeric
     _check_levels(name, levels, len(values), declared)
     if reference is not None:
-        levels.insert(0, levels.pop(find_level(name, reference, levels)))
-    return factor.cat.reorder_categories(levels)
+        first = find_level(name, changes.get(str(reference), reference), levels)
+        levels.insert(0, levels.pop(first))
+    return coded.cat.reorder_categories(levels)
+
+
+def _unusable(column: str, fault: str, *remedies: str) -> InputError:
+    return InputError(f"Column {column!r} {fault}.", *remedies, column=column)
 
 
 def _check_levels(name: str, levels: list[str], n_samples: int, declared: bool) -> None:
@@ -160,15 +197,11 @@ def _check_levels(name: str, levels: list[str], n_samples: int, declared: bool) 
     many = n_numbers > max(_MOST_NUMBERED_LEVELS, len(words))
     limits = n_numbers > 1 and any(_LIMIT.match(word) for word in words)
     if (many and bool(words)) if declared else (many or limits):
-        raise InputError(
-            f"Column {name!r} looks like numbers read as text, with values such as "
-            f"{listing(words or levels)}. Make it numeric, or give its groups names."
-        )
+        fault = f"looks like numbers read as text, with values such as {listing(words or levels)}"
+        raise _unusable(name, fault, "Make it numeric, or give its groups names.")
     if len(levels) == n_samples:
-        raise InputError(
-            f"Column {name!r} has a level per sample ({listing(levels)}), so it cannot be "
-            "in a model. Choose a column that groups the samples, or make it numeric."
-        )
+        fault = f"has a level per sample ({listing(levels)}), so it cannot be in a model"
+        raise _unusable(name, fault, "Choose a column that groups the samples, or make it numeric.")
     check_size(f"The design for {name!r}", 8 * len(levels) * n_samples, "Use fewer levels.")
 
 
@@ -176,14 +209,31 @@ def _code(values: pd.Series) -> tuple[Term, Floats]:
     name = str(values.name)
     if values.dtype == float:
         numbers = values.to_numpy()
-        low, high = numbers.min(), numbers.max()
-        is_indicator = high - low == 1 and ((numbers == low) | (numbers == high)).all()
-        label = f"{name}: {high:g} vs {low:g}" if is_indicator else name
-        return Term(name, (label,)), numbers[:, None]
+        return Term(name, (_slope_label(name, numbers),)), numbers[:, None]
     levels = tuple(values.cat.categories)
     labels = tuple(f"{name}: {level} vs {levels[0]}" for level in levels[1:])
     indicators = values.cat.codes.to_numpy()[:, None] == np.arange(1, len(levels))
     return Term(name, labels, levels), indicators.astype(float)
+
+
+def _slope_label(name: str, numbers: Floats) -> str:
+    """What a slope means. Numbers that may be codes for groups get a warning."""
+    distinct = np.unique(numbers)
+    low, high = distinct[[0, -1]]
+    if len(distinct) == 2:
+        return f"{name}: {high:g} vs {low:g}" if high - low == 1 else f"{name}, per unit"
+    are_few = len(distinct) <= min(_MOST_NUMBERED_LEVELS, len(numbers) // 2)
+    if are_few and np.isin(distinct, range(10)).all():
+        codes = ", ".join(f"{code:g}" for code in distinct)
+        warn(
+            f"Column {name!r} holds only {codes}, and is fitted as a trend, per unit.",
+            (
+                "If these are codes for groups, compare the groups with ",
+                Argument("reference", {name: int(low)}),
+                ".",
+            ),
+        )
+    return name
 
 
 def _parse(formula: str) -> Any:
@@ -195,26 +245,43 @@ def _parse(formula: str) -> Any:
         raise _formula_error(formula, error) from error
     if not isinstance(parsed, formulaic.SimpleFormula) or "1" not in map(str, parsed):
         raise InputError(
-            f"Formula {formula!r} must be a right-hand side that keeps the intercept, "
-            'such as "group * sex + bs(age, df=3)".'
+            f"Formula {formula!r} must be a right-hand side that keeps the intercept.",
+            'Write it like "group * sex + bs(age, df=3)".',
+            argument="formula",
         )
     return parsed
 
 
+def _term_name(term: Any) -> str:
+    return ":".join(factor.expr for factor in term.factors)
+
+
 def _formula_variables(parsed: Any) -> list[str]:
     """The columns that a formula names; formulaic's own list omits those inside splines."""
-    from formulaic.transforms import TRANSFORMS
-
     names = []
     for factor in (factor for term in parsed for factor in term.factors):
         if factor.eval_method.value == "lookup":
             names.append(factor.expr)
         elif factor.eval_method.value == "python":
             names += re.findall(_BACKTICKED, factor.expr)
-            nodes = ast.walk(ast.parse(re.sub(_BACKTICKED, "0", factor.expr)))
-            words = [node.id for node in nodes if isinstance(node, ast.Name)]
-            names += [w for w in words if w not in TRANSFORMS and not hasattr(builtins, w)]
+            names += _operands(ast.parse(re.sub(_BACKTICKED, "0", factor.expr)))
     return names
+
+
+def _operands(node: ast.AST) -> list[str]:
+    """The names that stand for values, as `type` does in `C(type)`, and not for functions."""
+    match node:
+        case ast.Name(name):
+            return [name]
+        case ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
+            return [name]
+        case ast.Attribute(ast.Name("np" | "contr")):
+            return []
+        case ast.Call(ast.Name("C"), [column, *_]) | ast.Call(ast.Attribute(column, "astype")):
+            return _operands(column)  # the other arguments name a coding or a type
+        case ast.Call(ast.Name(), arguments, keywords):
+            return [name for part in (*arguments, *keywords) for name in _operands(part)]
+    return [name for part in ast.iter_child_nodes(node) for name in _operands(part)]
 
 
 def _code_formula(formula: str, columns: pd.DataFrame) -> dict[str, tuple[Term, Floats]]:
@@ -226,11 +293,11 @@ def _code_formula(formula: str, columns: pd.DataFrame) -> dict[str, tuple[Term, 
         raise _formula_error(formula, error) from error
     coded = {}
     for term, positions in model.model_spec.term_indices.items():
-        name, values = str(term), model.iloc[:, positions]
+        name, values = _term_name(term), model.iloc[:, positions]
         if name in columns:
             coded[name] = _code(columns[name])
         elif not np.isfinite(values.to_numpy(float)).all():
-            raise InputError(f"Term {name!r} of the formula is infinite for some samples.")
+            raise InputError(f"Term {name!r} is infinite for some samples.", argument="formula")
         elif name != "1":
             coded[name] = Term(name, tuple(values.columns)), values.to_numpy(float)
     return coded
@@ -238,8 +305,9 @@ def _code_formula(formula: str, columns: pd.DataFrame) -> dict[str, tuple[Term, 
 
 def _formula_error(formula: str, error: Exception) -> InputError:
     return InputError(
-        f"Formula {formula!r} cannot be used: {str(error).splitlines()[0]} "
-        "Column names with spaces or signs need `backticks`."
+        f"Formula {formula!r} cannot be used: {str(error).splitlines()[0]}",
+        "Column names with spaces or signs need `backticks`.",
+        argument="formula",
     )
 
 
@@ -249,7 +317,8 @@ def _check_rank(design: Design) -> None:
     if p and n < p + 2:
         raise InputError(
             f"Too few samples: {n} cannot fit the {counted(p, 'coefficient')} of "
-            f"{listing(dict.fromkeys(names))}. Use fewer terms or levels."
+            f"{listing(dict.fromkeys(names))}.",
+            "Use fewer terms or levels.",
         )
     centred = design.matrix - design.matrix.mean(axis=0)
     lengths = np.linalg.norm(centred, axis=0)
@@ -260,5 +329,6 @@ def _check_rank(design: Design) -> None:
         fault = f"confounded with {listing(others)}" if others else "constant"
         raise InputError(
             f"Term {names[column]!r} is {fault} in the samples used, so its effect cannot be "
-            "estimated. Remove a term from the model."
+            "estimated.",
+            "Remove a term from the model.",
         )
