@@ -3,6 +3,9 @@
 import textwrap
 from typing import TYPE_CHECKING
 
+from omistat_containers.errors import InputError
+from omistat_containers.messages import Argument
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -18,6 +21,9 @@ def axes(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=size, layout="constrained")
+    elif not hasattr(ax, "spines"):
+        need = f" must be one matplotlib Axes, not {type(ax).__name__}."
+        raise InputError((Argument("ax", bare=True), need), argument="ax")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Literal, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar
 
 from omistat_containers.arguments import checked
 from omistat_containers.errors import InputError
@@ -11,6 +11,7 @@ from omistat_containers.messages import Argument
 from omistat_containers.run_writer import records_call
 from omistat_methods.common.blas import single_threaded_blas
 from omistat_methods.common.docstrings import shared_parameters
+from omistat_methods.common.fonts import with_needed_fonts
 
 Mode = Literal["robust", "published"]
 
@@ -20,7 +21,12 @@ _R = TypeVar("_R")
 
 def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Check the arguments against the signature, and document the shared ones."""
-    return checked(shared_parameters(function))
+    is_plot = "ax" in inspect.signature(function).parameters
+    return checked(shared_parameters(_legible(function) if is_plot else function))
+
+
+def _legible(plot: Callable[_P, Any]) -> Callable[_P, Any]:
+    return functools.wraps(plot)(lambda *args, **kwargs: with_needed_fonts(plot(*args, **kwargs)))
 
 
 def tool(function: Callable[_P, _R]) -> Callable[_P, _R]:

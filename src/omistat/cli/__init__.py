@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import io
 import sys
@@ -17,6 +18,7 @@ from omistat_containers.errors import AnalysisWarning, InputError
 from omistat_containers.version import __version__
 
 _BAD_INPUT, _BAD_USAGE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_DISK_FULL = "The disk is full, so nothing was written. Free some space, or choose another --out."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -55,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as when piped into head
         return _PIPE_CLOSED
     except OSError as error:
-        return _fail(str(error))
+        return _fail(_DISK_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else str(error))
     except MemoryError:
         return _fail("Out of memory. Use fewer features or samples, or a larger machine.")
     except KeyboardInterrupt:

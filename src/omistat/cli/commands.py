@@ -46,7 +46,9 @@ _APP = Command(
 def commands() -> dict[str, Entry]:
     """Every command by its name."""
     analyses = {
-        method.name: Entry(method.command, partial(configure, method), partial(run, method))
+        method.name.replace("_", "-"): Entry(
+            method.command, partial(configure, method), partial(run, method)
+        )
         for method in METHODS
         if method.command is not None
         for configure, run in [_BY_INPUT[method.takes]]

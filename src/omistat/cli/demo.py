@@ -38,7 +38,7 @@ def run(options: Options) -> None:
             write_table(section.table, stage / f"{method.name}.tsv")
             write_container(data, stage / method.name)
             for figure in section.figures[:1]:
-                (stage / f"{method.name}.png").write_bytes(figure.png)
+                (stage / f"{method.name}.png").write_bytes(figure.files["png"])
             done.append(section)
         html = render(done, "omistat demo: the methods on simulated data")
         (stage / REPORT).write_text(html, encoding="utf-8")

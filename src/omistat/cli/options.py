@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from mudata import MuData
+
 from omistat.reporting.preparation import as_argument
 from omistat_containers.arguments import members as alternatives
 from omistat_containers.messages import Function, Mention, Speller
@@ -107,7 +109,7 @@ def _syntax(parameter: inspect.Parameter) -> dict[str, Any]:
         return _several(
             "FILE", lambda words: Path(*words) if len(words) == 1 else [*map(Path, words)]
         )
-    if Path in members or PathLike in origins:
+    if Path in members or PathLike in origins or MuData in members:
         return {"type": Path, "metavar": "FILE"}
     if Mapping in origins and Sequence not in origins:
         metavar = "COLUMN=LEVEL" if parameter.name == "reference" else "NAME=VALUE"

@@ -9,8 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from omistat import io
 from omistat.cli import terminal
 from omistat.cli.options import AnyFunction, keywords, speller
+from omistat.reporting import script
 from omistat.reporting.results import RESULT_FILES, run_after, write_results
 from omistat.reporting.sections import Section, parameter_texts, section_of
 from omistat_containers.errors import InputError, gather_warnings, listing, optional_import
@@ -79,8 +81,11 @@ def prepare_output(options: Options, names: Iterable[str] = RESULT_FILES) -> Pat
 
 def call(function: AnyFunction, first: Any, options: Options) -> Any:
     """Call a function with the options that it takes, on the cluster if there is one."""
+    stored = {
+        name: io.read(options[name]) for name in script.containers(function) if name in options
+    }
     with _cluster(options.get("scheduler")) as executor:
-        return function(first, **keywords(function, {**options, **executor}))
+        return function(first, **keywords(function, {**options, **stored, **executor}))
 
 
 def analyse(method: Method, read: Callable[[Options], Any], options: Options) -> None:
@@ -92,7 +97,7 @@ def analyse(method: Method, read: Callable[[Options], Any], options: Options) ->
     data = data if result is None else result
     section = section_of(
         run_after(method, data, options),
-        view=keywords(method.contents, options),
+        view={**keywords(method.contents, options), "label": options.get("name_by")},
         spell=speller(options["flags"]),
         warnings=warnings,
     )

@@ -35,7 +35,10 @@ def configure(
         about = "Test means against 0, in place of --test."
         analysis.add_argument("--one-sample", action="store_true", default=None, help=about)
     taken = inspect.signature(method.function).parameters  # such as `missing`, which serves both
-    add_options(parser.add_argument_group("presentation"), method.contents, without=taken)
+    presentation = parser.add_argument_group("presentation")
+    add_options(presentation, method.contents, without=taken)
+    about = "A feature annotation, such as gene symbols, to name features by in plots and findings."
+    presentation.add_argument("--name-by", metavar="NAME", help=about)
     add_options(parser.add_argument_group("reading"), io.read, without=taken)
     if method.prepares:
         add = parser.add_argument_group("preparation").add_argument

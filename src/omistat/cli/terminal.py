@@ -35,7 +35,7 @@ def one_line(text: str) -> str:
 
 
 def _table_lines(section: Section, width: int) -> list[str]:
-    top = section.top(_MOST_ROWS, _MOST_COLUMNS)
+    top = section.arranged(_MOST_ROWS, _MOST_COLUMNS)
     lines = [""] * (len(top) + 1)
     for name, values in top.items():
         cells = [_shortened(one_line(text)) for text in [str(name), *map(cell_text, values)]]

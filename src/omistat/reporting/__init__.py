@@ -11,6 +11,8 @@ from omistat_methods.common.public import public
 
 __all__ = ["report"]
 
+_NAME_A_PAGE = "Name a file that ends in .html, such as 'report.html'."
+
 
 @public
 def report(
@@ -18,6 +20,9 @@ def report(
     path: str | Path,
     *,
     title: str = "omistat report",
+    group: str | None = None,
+    pair: str | None = None,
+    label: str | None = None,
     key: str | None = None,
     mod: str | None = None,
 ) -> Path:
@@ -29,9 +34,13 @@ def report(
     Parameters
     ----------
     path
-        The file to write. An existing one is replaced once the new one is complete.
+        The `.html` file to write. An existing one is replaced once the new one is complete.
     title
         The report's heading.
+    group
+        A metadata column by which plots of samples, such as the mix of topics, are grouped.
+    pair
+        For a test of several levels, the one comparison to present, by its label.
     key
         Report only the run under this key. By default all runs.
     mod
@@ -53,8 +62,12 @@ def report(
     """
     path = Path(path).expanduser()
     if path.is_dir():
-        raise InputError(f"{str(path)!r} is a folder. Name a file, such as 'report.html'.")
-    html = render(sections_of(data, key, mod), title)
+        raise InputError(f"{str(path)!r} is a folder.", _NAME_A_PAGE, argument="path")
+    if path.suffix.lower() not in (".html", ".htm"):  # such as the study's own h5ad
+        raise InputError(f"{path.name!r} is not the name of a page.", _NAME_A_PAGE, argument="path")
+    html = render(
+        sections_of(data, key, mod, {"group": group, "pair": pair, "label": label}), title
+    )
     with staged(path.parent, overwrite=True) as stage:
         (stage / path.name).write_text(html, encoding="utf-8")
     return path

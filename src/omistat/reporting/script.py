@@ -1,12 +1,17 @@
 """An analysis as a list of public calls, which can be run or shown as Python, never evaluated."""
 
+import inspect
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from anndata import AnnData
+from mudata import MuData
+
 import omistat
+from omistat_containers.arguments import members
 from omistat_methods.common.calls import Call, Data
 
 _LINE_LENGTH = 88
@@ -25,6 +30,14 @@ class Upload:
 def public(name: str) -> Any:
     """The function that users reach as `om.<name>`."""
     return operator.attrgetter(name)(omistat)
+
+
+def containers(function: Callable[..., Any]) -> list[str]:
+    """The parameters after the first that take an AnnData, for which users give a saved one."""
+    _, *parameters = inspect.signature(function).parameters.values()
+    return [
+        p.name for p in parameters if {*members(p.annotation)} - {type(None)} == {AnnData, MuData}
+    ]
 
 
 def run(calls: Sequence[Call], data: Any = None) -> Any:
@@ -57,6 +70,8 @@ def _evaluate(value: Any, data: Any) -> Any:
             return data
         case Upload():
             return value.path
+        case list():
+            return [_evaluate(item, data) for item in value]
         case dict():
             return {name: _evaluate(item, data) for name, item in value.items()}
     return value

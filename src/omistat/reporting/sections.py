@@ -1,41 +1,26 @@
 """Gather what a reader needs to know about each stored run: words, pictures and a table."""
 
-import base64
-import io
+import inspect
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from omistat._methods import declared
-from omistat._summaries import methods_paragraph
+from omistat._summaries import methods_paragraph, sentences
+from omistat.reporting.figures import Figure, draw
 from omistat_containers.arrays import Ints
 from omistat_containers.errors import InputError, gather_warnings, unknown
 from omistat_containers.messages import Function, Message, Speller, worded
-from omistat_containers.runs import Run, stored_runs
-from omistat_containers.selection import Container
-from omistat_methods.common.method import Plot
+from omistat_containers.runs import FEATURE, Run, stored_runs
+from omistat_containers.selection import Container, annotations, obs_column
+from omistat_containers.taxonomy import RANKS, feature_labels, rank_columns
 
-_DOTS_PER_INCH, _SCREEN_PIXELS_PER_INCH = 150, 88
-_MOST_PARAMETER_CHARACTERS = 200
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A drawn plot."""
-
-    caption: str
-    png: bytes
-    width: int
-    """In screen pixels, so that text has one size in every figure."""
-
-    @property
-    def uri(self) -> str:
-        """The picture itself, as the address of an HTML image."""
-        return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
+_MOST_PARAMETER_CHARACTERS, _MOST_STEM_CHARACTERS = 200, 60
 
 
 @dataclass(frozen=True)
@@ -53,19 +38,32 @@ class Section:
     warnings: list[str]
     parameters: Mapping[str, str]
     methods: str
+    stem: str = "omistat"
+    """For the names of files that a reader saves."""
+    names: Sequence[str] | None = None
+    """For each row, what people call the feature, if its id does not say."""
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The other ways to present the run: values by option."""
 
-    def top(self, n_rows: int, n_columns: int) -> pd.DataFrame:
-        """The leading rows and columns, with the ids, if there are any, as the first column.
+    def arranged(self, n_rows: int | None = None, n_columns: int | None = None) -> pd.DataFrame:
+        """The table in reading order, with the ids, if there are any, as the first column.
 
-        Columns for one of several contrasts go last, where they cannot crowd out the p-values.
+        Effects for several contrasts follow the joint q-value, and the taxonomy goes last.
         """
         rows = slice(n_rows) if self.order is None else self.order[:n_rows]
-        by_contrast = [str(name).endswith("]") for name in self.table.columns]
-        part = self.table.iloc[rows, np.argsort(by_contrast, kind="stable")[:n_columns]]
+        columns = np.argsort(_column_places(self.table), kind="stable")[:n_columns]
+        part = self.table.iloc[rows, columns]
+        if self.names is not None:
+            part.insert(0, "name", np.asarray(self.names, object)[rows], allow_duplicates=True)
         return part.reset_index(drop=part.index.name is None, allow_duplicates=True)
 
 
-def sections_of(data: Container, key: str | None = None, mod: str | None = None) -> list[Section]:
+def sections_of(
+    data: Container,
+    key: str | None = None,
+    mod: str | None = None,
+    view: Mapping[str, Any] | None = None,
+) -> list[Section]:
     """A section for each stored run, or for those under one key."""
     runs = stored_runs(data, mod)
     if not runs:
@@ -77,7 +75,7 @@ def sections_of(data: Container, key: str | None = None, mod: str | None = None)
         runs = [run for run in runs if run.key == key]
     sections, times = [], Counter(run.method for run in runs)
     for run in runs:
-        section = section_of(run)
+        section = section_of(run, view=view)
         place = run.key if run.mod is None else f"{run.key} in {run.mod}"
         is_repeated = times[run.method] > 1
         sections.append(replace(section, title=section.title + f" ({place})" * is_repeated))
@@ -90,22 +88,32 @@ def section_of(
     view: Mapping[str, Any] | None = None,
     spell: Speller = str,
     warnings: Sequence[Message] = (),
+    suffixes: Sequence[str] = ("png", "svg"),
 ) -> Section:
     """One run, in an interface's words.
 
-    `view` has options of the method's `contents`. `warnings` are those just given, from reading
-    the table on; a run keeps only its own, as Python words them.
+    `view` has a `label` for the features and options for the method's `contents`. `warnings` are
+    those just given, from reading the table on; a run keeps only its own, as Python words them.
     """
-    method = declared(run.method)
+    method, view = declared(run.method), {k: v for k, v in (view or {}).items() if v is not None}
+    run = replace(run, label=view.get("label"))
+    options = _taken_by(method.contents, view)
+    if "group" in options:  # a plot that fails is left out, which would hide a wrong name
+        obs_column(run.mdata or run.adata, run.mod, options["group"])
     with gather_warnings() as later_warnings:  # such as that samples have gone since the run
-        findings = [worded(sentence, spell) for sentence in method.findings(run.verified())]
-        shown = method.contents(run, **view or {})
-        figures = draw(run, shown.plots)
+        shown = method.contents(run.verified(), **options)
+        names = _names(run, shown.table)
+        label = {"label": run.label} if run.label else {}
+        plots = [
+            replace(p, keywords={**_taken_by(p.function, label), **p.keywords}) for p in shown.plots
+        ]
+        figures = draw(run, plots, suffixes)
     live = {str(message): message.worded(spell) for message in [*warnings, *later_warnings]}
+    stem = re.sub(r"\W+", "-", f"{run.key} {options.get('pair', run.question)}")
     return Section(
         title=method.title,
         question=run.question,
-        findings=findings,
+        findings=[worded(sentence, spell) for sentence in [*shown.findings, *sentences(run)]],
         figures=figures,
         table=shown.table,
         order=None
@@ -115,28 +123,10 @@ def section_of(
         warnings=list(({text: text for text in run.warnings} | live).values()),
         parameters=parameter_texts(run.params),
         methods=methods_paragraph(run),
+        stem=stem[:_MOST_STEM_CHARACTERS].strip("-"),
+        names=names,
+        choices={**shown.choices, **_label_choices(run, shown.table)},
     )
-
-
-def draw(run: Run, plots: Sequence[Plot]) -> list[Figure]:
-    """Draw without showing, and leave the user's open figures alone."""
-    from matplotlib import pyplot
-
-    figures, users_own = [], set(pyplot.get_fignums())
-    for plot in plots:
-        try:
-            with pyplot.ioff():
-                figure = run.call(plot.function, **plot.keywords).figure
-            picture = io.BytesIO()
-            figure.savefig(picture, format="png", dpi=_DOTS_PER_INCH)
-            width = round(figure.get_figwidth() * _SCREEN_PIXELS_PER_INCH)
-            figures.append(Figure(plot.caption, picture.getvalue(), width))
-        except InputError:  # this run has nothing for the plot, such as no factors
-            continue
-        finally:
-            for number in set(pyplot.get_fignums()) - users_own:
-                pyplot.close(number)
-    return figures
 
 
 def parameter_texts(parameters: Mapping[str, Any]) -> dict[str, str]:
@@ -144,3 +134,32 @@ def parameter_texts(parameters: Mapping[str, Any]) -> dict[str, str]:
     most = _MOST_PARAMETER_CHARACTERS
     texts = {name: repr(value) for name, value in parameters.items() if value is not None}
     return {name: text if len(text) <= most else f"{text[:most]}…" for name, text in texts.items()}
+
+
+def _taken_by(function: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in keywords.items() if name in parameters}
+
+
+def _column_places(table: pd.DataFrame) -> list[int]:
+    names = list(map(str, table.columns))
+    by_contrast = [name for name in names if name.endswith("]")]
+    if not by_contrast:
+        return [name in RANKS for name in names]
+    effect = by_contrast[0].partition("[")[0]
+    places = {"pvalue": 0, "qvalue": 0, "significant": 2} | dict.fromkeys(RANKS, 5)
+    places |= {name: 1 if name.startswith(f"{effect}[") else 4 for name in by_contrast}
+    return [places.get(name, 3) for name in names]
+
+
+def _names(run: Run, table: pd.DataFrame) -> list[str] | None:
+    if table.index.name != FEATURE or not (run.label or rank_columns(run.adata)):
+        return None
+    names = feature_labels(run.adata, run.adata.var_names.get_indexer(table.index), run.label)
+    return None if list(names) == list(table.index) else list(names)
+
+
+def _label_choices(run: Run, table: pd.DataFrame) -> dict[str, list[str]]:
+    kinds = annotations(run.adata.var).dtypes
+    texts = [str(name) for name, dtype in kinds.items() if dtype.kind == "O"]
+    return {"label": texts} if texts and table.index.name == FEATURE else {}
