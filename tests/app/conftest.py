@@ -10,7 +10,7 @@ MAX_UPLOAD_MB = 1
 
 
 def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    (pytest.fail if os.environ.get("OMISTAT_REQUIRE_BROWSER") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

@@ -9,41 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 import omistat as om
+from omistat.reporting.document import cell_text
+from pages import adjust_for, column, connected, download, finished, upload
 
 ODD_NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", "a/b"]
 ODD_COLUMN = "<img src=x onerror=alert(2)>"
-
-
-def upload(page, folder, adata, table="counts.csv"):
-    adata.to_df().rename_axis("sample").to_csv(folder / table)
-    adata.obs.rename_axis("sample").to_csv(folder / "samples.csv")
-    connected(page).set_input_files("#table", folder / table)
-    expect(page.locator("#overview")).to_contain_text(f"{adata.n_vars} features")
-    page.set_input_files("#metadata", folder / "samples.csv")
-    expect(page.locator("#overview")).to_contain_text("Read as")
-
-
-def connected(page):
-    expect(page.locator("#overview")).not_to_be_empty()
-    return page
-
-
-def adjust_for(page, method, column):
-    page.locator(f"#{method}_adjust").get_by_label(column, exact=True).check()
-
-
-def finished(page):
-    page.locator("#results .finding, .problem:visible").first.wait_for(timeout=300_000)
-    assert page.locator(".problem:visible").all_inner_texts() == []
-    return page.locator("#results .finding p").all_inner_texts()
-
-
-def download(page, name, folder):
-    expect(page.locator(f"#save_{name}")).not_to_have_attribute("href", "")
-    with page.expect_download() as started:
-        page.click(f"#save_{name}")
-    started.value.save_as(path := folder / started.value.suggested_filename)
-    return path
 
 
 def odd_study():
@@ -83,14 +53,14 @@ def test_two_visitors_at_once_get_their_own_results(visit, address, tmp_path, mo
     assert finished(second) == om.get.findings(patients)
 
     table = pd.read_csv(download(first, "table", folders[0]), sep="\t", index_col=0)
-    expected = om.get.caft_df(taxa)
+    expected = om.get.caft_df(taxa).sort_values("pvalue", kind="stable")
     assert list(table.index) == [name.replace("=1+1", "'=1+1") for name in expected.index]
     np.testing.assert_allclose(table[["log2fc", "pvalue"]], expected[["log2fc", "pvalue"]])
     assert list(ad.read_h5ad(download(first, "container", folders[0])).var_names) == list(
         taxa.var_names
     )
     table = pd.read_csv(download(second, "table", folders[1]), sep="\t", index_col=0)
-    assert list(table["side"]) == list(om.get.survbal_df(patients)["side"])
+    assert table["side"].to_dict() == om.get.survbal_df(patients)["side"].to_dict()
     saved = ad.read_h5ad(download(second, "container", folders[1])).uns["survbal"]
     for name in ("coef", "pvalue", "cindex", "community_pvalue"):
         assert saved[name] == pytest.approx(patients.uns["survbal"][name])
@@ -104,7 +74,7 @@ def test_two_visitors_at_once_get_their_own_results(visit, address, tmp_path, mo
     first.get_by_role("tab", name="Methods and Python").click()
     monkeypatch.chdir(folders[0])
     exec(first.locator("#python").inner_text(), names := {})
-    np.testing.assert_allclose(om.get.caft_df(names["data"])["pvalue"], expected["pvalue"])
+    np.testing.assert_allclose(om.get.caft_df(names["data"])["pvalue"].sort_values(), expected["pvalue"])
 
 
 def test_errors_appear_beside_their_input(visit, address, tmp_path, scratch):
@@ -171,7 +141,7 @@ def test_ascend_on_two_uploaded_tables(visit, address, tmp_path):
     page.click("#run")
     om.tl.ascend(mdata, "background", "foreground")
     assert finished(page) == om.get.findings(mdata)
-    assert download(page, "container", tmp_path).name == "result.h5mu"
+    assert download(page, "container", tmp_path).name.endswith("-result.h5mu")
 
 
 def test_files_go_when_their_visitor_leaves(visit, address, tmp_path, scratch):
@@ -190,12 +160,23 @@ def test_the_reports_table_sorts_and_filters(visit, tmp_path):
     adata = odd_study()
     om.tl.caft(adata, "group", min_prevalence=0.5)
     page = visit(om.report(adata, tmp_path / "report.html").as_uri())
-    pvalues = om.get.caft_df(adata)["pvalue"]
-    assert pvalues.hasnans
+    table = om.get.caft_df(adata)
+    assert table["pvalue"].hasnans
     for ascending in (True, False):
         page.get_by_role("button", name="pvalue").click()
-        cells = page.locator("tbody td:nth-child(4)").all_inner_texts()
-        shown = [float(cell or "nan") for cell in cells]
-        np.testing.assert_allclose(shown, pvalues.sort_values(ascending=ascending), rtol=5e-3)
+        expected = table["pvalue"].sort_values(ascending=ascending)
+        assert column(page, "pvalue").all_inner_texts() == list(map(cell_text, expected))
+    page.get_by_label("Filter by qvalue").fill("0.05")
+    assert set(column(page, "feature").all_inner_texts()) == set(table.query("significant").index)
+    page.get_by_label("Filter by qvalue").fill("")
     page.get_by_label("Filter rows").fill("<script")
-    assert page.locator("tbody tr:visible td:first-child").all_inner_texts() == ODD_NAMES[:1]
+    assert column(page, "feature").all_inner_texts() == ODD_NAMES[:1]
+
+
+def test_the_reports_filter_finds_the_last_of_many_genes(visit, tmp_path):
+    adata = om.sim.factor_expression(12, 3000, n_factors=0)
+    om.tl.famt(adata, "group")
+    page = visit(om.report(adata, tmp_path / "report.html").as_uri())
+    last = om.get.famt_df(adata)["pvalue"].idxmax()
+    page.get_by_label("Filter rows").fill(last)
+    assert last in column(page, "feature").all_inner_texts()

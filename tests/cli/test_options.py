@@ -5,7 +5,8 @@ from typing import Literal
 
 import pytest
 
-from omistat.cli.options import add_options, keywords, with_options
+from omistat.cli.options import add_options, keywords, speller
+from omistat_containers.messages import Argument, Function, Message
 from omistat_containers.design import Reference
 from omistat_containers.hypothesis import Contrast
 from omistat_containers.selection import Columns, Mask
@@ -110,17 +111,27 @@ def test_help_comes_from_the_docstring_and_the_signature():
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("mention", "expected"),
     [
-        ('Leave them out with missing="drop".', "Leave them out with --missing drop."),
-        ("Say which with mod=: 'mod=', 'b'.", "Say which with --mod: 'mod=', 'b'."),
-        ("n_boot must be at least 0.", "--n-boot must be at least 0."),
-        ("Use n_boot=99 or other=1.", "Use --n-boot 99 or other=1."),
-        ("Add one with om.io.read(..., mod=).", "Add one with --mod."),
-        ("Pass mod= to om.io.read, or not.", "Pass --mod, or not."),
-        ("Count them with om.io.count_kmers.", "Count them with omistat kmers."),
-        ("Use om.pp.clr.", "Use om.pp.clr."),
+        (Argument("missing", "drop"), "--missing drop"),
+        (Argument("mod"), "--mod"),
+        (Argument("mod", "my table", of="io.read"), "--mod 'my table'"),
+        (Argument("n_boot", bare=True), "--n-boot"),
+        (Argument("row_ids", False), "--no-row-ids"),
+        (Argument("reference", {"g": 1}), "--reference g=1"),
+        (Function("pp.impute_knn"), "--impute"),
+        (Function("io.count_kmers"), "omistat kmers"),
+        (Argument("other", 1), None),
+        (Function("pp.clr"), None),
     ],
 )
-def test_messages_name_options_instead_of_keywords(message, expected):
-    assert with_options(message, ["--missing", "--mod", "--n-boot"]) == expected
+def test_mentions_become_the_options_that_a_command_has(mention, expected):
+    flags = ["--missing", "--mod", "--n-boot", "--no-row-ids", "--reference", "--impute"]
+    assert speller(flags)(mention) == expected
+
+
+def test_remedies_that_a_command_lacks_go_unless_they_are_the_only_ones():
+    python_only = ("Use ", Function("pp.clr"), ".")
+    spell = speller(["--mod"])
+    assert Message("No 'mod='.", (python_only, "Fix it.")).worded(spell) == "No 'mod='. Fix it."
+    assert Message("No.", (python_only,)).worded(spell) == "No. In Python: Use om.pp.clr."

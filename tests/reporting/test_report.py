@@ -77,7 +77,7 @@ def test_the_file_stands_alone(report):
     assert len(images) == 3
     for image in images:
         assert base64.b64decode(image.removeprefix("data:image/png;base64,")).startswith(b"\x89PNG")
-    assert all(link["href"].startswith("#") for link in report.all("a"))
+    assert all(link["href"].startswith(("#", "data:image/svg")) for link in report.all("a"))
     assert report.all("link") == []
 
 
@@ -172,5 +172,5 @@ def test_columns_by_contrast_leave_room_for_the_pvalues(monkeypatch):
     adata.obs["site"] = list("abc") * 15
     om.tl.caft(adata, "site")
     (section,) = sections.sections_of(adata)
-    assert {"pvalue", "qvalue"} <= set(section.top(5, 3))
-    assert set(section.top(5, 60)) == {"feature", *om.get.caft_df(adata)}
+    assert {"pvalue", "qvalue"} <= set(section.arranged(5, 3))
+    assert set(section.arranged(5, 60)) == {"feature", *om.get.caft_df(adata)}

@@ -1,26 +1,50 @@
+const send = (name, value) => Shiny.setInputValue(name, value, { priority: "event" });
+
 // Say beside the input that a file is too large, without sending it. The server checks too.
 document.addEventListener("change", (event) => {
-  const box = event.target.type === "file" && event.target.closest("[data-max-bytes]");
-  if (!box) return;
-  const tooLarge = [...event.target.files].some((file) => file.size > box.dataset.maxBytes);
-  box.querySelector(".too-large").hidden = !tooLarge;
-  if (tooLarge) {
+  const { target } = event;
+  if (target.dataset?.view) send("present", [target.dataset.view, target.value]);
+  if (target.type !== "file") return;
+  const { maxBytes, message } = document.getElementById("limit").dataset;
+  const notice = target.closest(".upload").querySelector(".too-large");
+  notice.textContent = message;
+  notice.hidden = [...target.files].every((file) => file.size <= maxBytes);
+  if (!notice.hidden) {
     event.stopPropagation();
-    event.target.value = "";
+    target.value = "";
   }
 }, true);
 
-document.addEventListener("click", async (event) => {
-  if (event.target.id !== "copy_python") return;
+document.addEventListener("click", async ({ target }) => {
+  if (target.dataset?.event) send(target.dataset.event, target.dataset.value);
+  if (target.id !== "copy_python") return;
   const code = document.getElementById("python");
   getSelection().selectAllChildren(code); // for hosts where the clipboard is not allowed
   await navigator.clipboard?.writeText(code.textContent);
-  event.target.textContent = navigator.clipboard ? "Copied" : "Selected: press Ctrl+C";
+  target.textContent = navigator.clipboard ? "Copied" : "Selected: press Ctrl+C";
 });
 
-// A problem may land in a closed part of the form, or beyond the edge of the window.
-$(document).on("shiny:value", ({ name, value, target }) => {
-  if (!name.startsWith("problem_") || !value?.html) return;
-  target.closest("details")?.setAttribute("open", "");
-  setTimeout(() => target.firstElementChild?.scrollIntoView({ block: "center" }), 100);
+// A problem may land in a closed part of the form. It, or the results on a narrow screen, may lie
+// beyond the edge of the window. An output that has left the page has no element.
+$(document).on("shiny:value", ({ name, value }) => {
+  const output = document.getElementById(name);
+  if (!output || !value?.html) return;
+  if (name.startsWith("problem_")) {
+    output.closest("details")?.setAttribute("open", "");
+    setTimeout(() => output.firstElementChild?.scrollIntoView({ block: "center" }), 100);
+  } else if (name === "results") {
+    setTimeout(() => document.getElementById("tab").scrollIntoView({ block: "start" }), 100);
+  }
+});
+
+$(document).on("shiny:disconnected", () => {
+  const notice = document.getElementById("lost");
+  notice.hidden = false;
+  for (const part of document.querySelectorAll(".sidebar, .actions, .views")) part.inert = true;
+});
+
+// Leaving the page deletes the visitor's files.
+addEventListener("beforeunload", (event) => {
+  const isLive = document.getElementById("lost").hidden;
+  if (isLive && document.querySelector(".files, .finding")) event.preventDefault();
 });

@@ -1,6 +1,6 @@
-"""Turn a visitor's files, or the choice of an example, into a container."""
+"""Turn a visitor's files, or the choice of an example, into a container, and a form into a job."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,27 +11,38 @@ from mudata import MuData
 from omistat import io
 from omistat.app import forms
 from omistat.app.forms import FieldError
+from omistat.app.jobs import Job
 from omistat.reporting import script
+from omistat.reporting.preparation import preparation
 from omistat.reporting.script import Upload
+from omistat.reporting.sections import taken_by
 from omistat_containers.errors import InputError, gather_warnings
-from omistat_containers.selection import Container
-from omistat_methods.common.calls import Call
+from omistat_containers.selection import Container, obs_column
+from omistat_methods.common.calls import Call, Data
+from omistat_methods.common.method import Field, Method
+from omistat_methods.kmer_topics.counting.genome_files import SEQUENCE_SUFFIX
 
 FILES = {
-    "table": "Table of counts or expression",
-    "metadata": "Metadata, a row per sample",
-    "taxonomy": "Taxonomy",
-    "tree": "Tree",
-    "second": "Second table (genotypes, for ASCEND)",
+    field.name: field
+    for field in (
+        Field("table", "Table, or a report or reads for each sample", "files"),
+        forms.METADATA,
+        Field("taxonomy", "Taxonomy", "file"),
+        Field("tree", "Tree", "file"),
+        Field("second", "Second table (genotypes, metabolites)", "files"),
+        Field("sample_map", "Map of each table's sample ids to shared ones", "file"),
+    )
 }
+
+_COUNTING = "io.count_kmers"
 
 
 @dataclass(frozen=True)
-class Source:
+class Loaded:
     """A container, how it was made and what was doubtful."""
 
     data: Container
-    calls: list[Call]
+    call: Call
     warnings: list[str]
 
     @property
@@ -53,43 +64,81 @@ class Source:
             str(name): values
             for frame in frames
             for name, values in frame.items()
-            if not str(name).startswith(copies)
+            if not str(name).startswith((*copies, "omistat_"))
         }
 
+    def variable(self, name: str) -> pd.Series:
+        """The values of a `table:feature`."""
+        return obs_column(self.data, next(iter(self.tables)), name)
 
-def load(calls: list[Call]) -> Source:
-    """Make the calls."""
+
+def load(call: Call) -> Loaded:
+    """Make the call."""
     with gather_warnings() as warnings:
-        data = script.run(calls)
-    return Source(data, calls, list(dict.fromkeys(w.worded(forms.speller(())) for w in warnings)))
+        data = script.run([call])
+    spell = forms.speller(FILES.values())
+    return Loaded(data, call, list(dict.fromkeys(message.worded(spell) for message in warnings)))
 
 
-def read(files: Mapping[str, Upload], values: Mapping[str, Any]) -> Source:
+def read(files: Mapping[str, Sequence[Upload]], values: Mapping[str, Any]) -> Loaded:
     """Read the files. An error belongs to the file or the choice that it blames."""
     choices = forms.arguments(io.read, forms.READING, values)
     if choices.get("samples") == forms.NUMBERED:
         del choices["samples"]
         choices["row_ids"] = False
     try:
-        return load([_reading(files, choices)])
+        return load(_reading(files, choices))
     except InputError as error:
         message = error.message
-    named = [name for name, upload in files.items() if upload.path == message.file]
-    choice = forms.blame(forms.READING, message, values)
-    place = named[0] if named else f"read_{choice}" if choice else "table"
-    raise FieldError(place, message.worded(forms.speller(())))
+    places = [name for name in files if message.file in [upload.path for upload in files[name]]]
+    places += [name for name in files if name == message.argument]
+    if message.argument in choices:
+        places.insert(0, f"read_{message.argument}")
+    raise FieldError([*places, "table"][0], message.worded(forms.speller(FILES.values())))
 
 
-def _reading(files: Mapping[str, Upload], choices: Mapping[str, Any]) -> Call:
-    extras = {name: files[name] for name in ("metadata", "taxonomy", "tree") if name in files}
-    keywords = {**extras, **choices}
-    first = Call("io.read", (files["table"],), keywords)
-    if "second" not in files:
-        return first
+def job(method: Method, values: Mapping[str, Any], loaded: Loaded) -> Job:
+    """What a filled form asks for."""
+    if method.tables and not loaded.multimodal:
+        raise FieldError(method.tables[0], "Add the second table first, under “More files”.")
+    fields = forms.fields(method, multimodal=loaded.multimodal)
+    chosen = forms.arguments(method.function, fields, values)
+    first_levels = {c: loaded.columns[c].min().item() for c in chosen.get("as_groups", ())}
+    tested = {chosen["test"]: chosen["reference"]} if "reference" in chosen else {}
+    chosen |= {"reference": first_levels | tested} if first_levels or tested else {}
+    chosen |= {
+        n: Call("io.read", (chosen[n],)) for n in script.containers(method.function) if n in chosen
+    }
+    keywords, origin = taken_by(method.function, chosen), loaded.call
+    reads = origin.arguments[0] if origin.function == _COUNTING else None
+    if (method.takes == "reads" or chosen.get("bins")) and not isinstance(reads, list):
+        raise FieldError("bins", "This needs reads. Upload FASTQ files in place of a table.")
+    if method.takes == "reads":
+        calls = [Call(method.call_name, (reads,), {**origin.keywords, **keywords})]
+    else:
+        steps = preparation(chosen.get("transform"), chosen.get("impute"), chosen.get("mod"))
+        calls = [origin, *steps, Call(method.call_name, (Data(),), keywords)]
+    to_bin = reads if reads and chosen.get("bins") else ()
+    return Job(method.name, origin, calls, taken_by(method.contents, chosen), to_bin)
+
+
+def _reading(files: Mapping[str, Sequence[Upload]], choices: Mapping[str, Any]) -> Call:
+    given = {name: list(found) if len(found) > 1 else found[0] for name, found in files.items()}
+    keywords = {**taken_by(io.read, given), **choices}
 
     def only(*names: str) -> dict[str, Any]:
         return {name: keywords[name] for name in names if name in keywords}
 
-    shared = only("metadata", "samples", "row_ids", "missing", "decimal")
-    second = Call("io.read", (files["second"],), shared)
-    return Call("io.combine", ({"table": first, "second table": second},), only("missing"))
+    if all(SEQUENCE_SUFFIX.search(upload.path.name) for upload in files["table"]):
+        return Call(_COUNTING, (list(files["table"]),), only("metadata"))
+    if "second" not in files:
+        return Call("io.read", (given["table"],), keywords)
+    # With a map, the metadata are by shared id, and so belong to the pair.
+    of_pair = taken_by(io.combine, given) if "sample_map" in given else {}
+    keywords = {name: value for name, value in keywords.items() if name not in of_pair}
+    shared = only("metadata", "samples", "row_ids", "missing", "decimal", "encoding")
+    tables = {
+        "table": Call("io.read", (given["table"],), keywords),
+        "second table": Call("io.read", (given["second"],), shared),
+    }
+    return Call("io.combine", (tables,), {**of_pair, "missing": "keep"})

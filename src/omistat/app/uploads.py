@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,29 +19,30 @@ _MOST_NAME_BYTES = 200
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
 
 
-class Workspace:
-    """One visitor's private folder, with a subfolder for each upload and for the latest run."""
+class VisitorFolder:
+    """One visitor's private folder, with a subfolder for each upload and each run."""
 
     def __init__(self) -> None:
         self._root = tempfile.TemporaryDirectory(prefix="omistat-app-", ignore_cleanup_errors=True)
-        self._folders: dict[str, Path] = {}
 
-    def fresh_folder(self, purpose: str) -> Path:
-        """An empty folder, in place of the last one for that purpose."""
-        if purpose in self._folders:
-            shutil.rmtree(self._folders[purpose], ignore_errors=True)
-        self._folders[purpose] = Path(tempfile.mkdtemp(dir=self._root.name))
-        return self._folders[purpose]
+    def new_folder(self) -> Path:
+        """An empty folder."""
+        return Path(tempfile.mkdtemp(dir=self._root.name))
 
-    def adopt(self, purpose: str, info: Mapping[str, Any]) -> Upload:
-        """Take over a file that Shiny received, under the name that the visitor gave it."""
-        source = Path(info["datapath"]).resolve()
-        # The browser can set any input, so the path must prove to be one of Shiny's uploads.
-        if not (source.match("fileupload-*/*/*") and source.is_file()):
-            raise InputError("The upload did not arrive. Choose the file again.")
-        name = re.sub(r"[\x00-\x1f/\\]", "_", info["name"]).strip(". ") or "upload"
-        name = name.encode(errors="replace")[-_MOST_NAME_BYTES:].decode(errors="ignore")
-        return Upload(Path(shutil.move(source, self.fresh_folder(purpose) / name)))
+    def adopt(self, received: Iterable[Mapping[str, Any]]) -> list[Upload]:
+        """Take over files that Shiny received, side by side and under the visitor's names."""
+        folder, uploads = self.new_folder(), []
+        for info in received:
+            source = Path(info["datapath"]).resolve()
+            # The browser can set any input, so the path must prove to be one of Shiny's uploads.
+            if not (source.match("fileupload-*/*/*") and source.is_file()):
+                raise InputError("The upload did not arrive.", "Choose the file again.")
+            name = re.sub(r"[\x00-\x1f/\\]", "_", info["name"]).strip(". ") or "upload"
+            name = name.encode(errors="replace")[-_MOST_NAME_BYTES:].decode(errors="ignore")
+            if (folder / name).exists():
+                raise InputError(f"Two files are called {name!r}.", "Rename one of them.")
+            uploads.append(Upload(Path(shutil.move(source, folder / name))))
+        return uploads
 
     def without_paths(self, message: str) -> str:
         """A message that names files as the visitor knows them."""

@@ -25,11 +25,19 @@ def run_after(method: Method, data: Container, arguments: Mapping[str, Any]) -> 
 
 
 def write_results(
-    data: Container, section: Section, folder: Path, *, overwrite: bool = False
+    data: Container,
+    section: Section,
+    folder: Path,
+    *,
+    overwrite: bool = False,
+    as_shown: bool = False,
 ) -> dict[str, Path]:
-    """Write the `table`, the `container` and the `report`, or none of them if one fails."""
+    """Write the `table`, the `container` and the `report`, or none of them if one fails.
+
+    The table is the getter's, or else in the order in which pages show it.
+    """
     with staged(folder, overwrite=overwrite, outdated=RESULT_FILES) as stage:
-        write_table(section.table, stage / TABLE)
+        write_table(section.arranged() if as_shown else section.table, stage / TABLE)
         container = write_container(data, stage / CONTAINER).name
         (stage / REPORT).write_text(render([section], "omistat report"), encoding="utf-8")
     return {"table": folder / TABLE, "container": folder / container, "report": folder / REPORT}

@@ -97,7 +97,7 @@ def section_of(
     """
     method, view = declared(run.method), {k: v for k, v in (view or {}).items() if v is not None}
     run = replace(run, label=view.get("label"))
-    options = _taken_by(method.contents, view)
+    options = taken_by(method.contents, view)
     if "group" in options:  # a plot that fails is left out, which would hide a wrong name
         obs_column(run.mdata or run.adata, run.mod, options["group"])
     with gather_warnings() as later_warnings:  # such as that samples have gone since the run
@@ -105,7 +105,7 @@ def section_of(
         names = _names(run, shown.table)
         label = {"label": run.label} if run.label else {}
         plots = [
-            replace(p, keywords={**_taken_by(p.function, label), **p.keywords}) for p in shown.plots
+            replace(p, keywords={**taken_by(p.function, label), **p.keywords}) for p in shown.plots
         ]
         figures = draw(run, plots, suffixes)
     live = {str(message): message.worded(spell) for message in [*warnings, *later_warnings]}
@@ -136,7 +136,8 @@ def parameter_texts(parameters: Mapping[str, Any]) -> dict[str, str]:
     return {name: text if len(text) <= most else f"{text[:most]}…" for name, text in texts.items()}
 
 
-def _taken_by(function: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+def taken_by(function: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the keywords that a function has."""
     parameters = inspect.signature(function).parameters
     return {name: value for name, value in keywords.items() if name in parameters}
 
