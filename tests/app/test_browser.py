@@ -74,7 +74,9 @@ def test_two_visitors_at_once_get_their_own_results(visit, address, tmp_path, mo
     first.get_by_role("tab", name="Methods and Python").click()
     monkeypatch.chdir(folders[0])
     exec(first.locator("#python").inner_text(), names := {})
-    np.testing.assert_allclose(om.get.caft_df(names["data"])["pvalue"].sort_values(), expected["pvalue"])
+    np.testing.assert_allclose(
+        om.get.caft_df(names["data"])["pvalue"].sort_values(), expected["pvalue"]
+    )
 
 
 def test_errors_appear_beside_their_input(visit, address, tmp_path, scratch):

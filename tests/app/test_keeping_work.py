@@ -65,7 +65,10 @@ def test_leaving_asks_and_a_lost_connection_is_announced(visit, address, tmp_pat
 
     page.evaluate("Shiny.shinyapp.$socket.close()")
     expect(page.locator("#lost")).to_contain_text("connection to the app was lost")
-    assert saved(page, page.get_by_role("link", name="PDF").first, tmp_path).read_bytes()[:4] == b"%PDF"
+    assert (
+        saved(page, page.get_by_role("link", name="PDF").first, tmp_path).read_bytes()[:4]
+        == b"%PDF"
+    )
     assert b"<svg" in saved(page, page.get_by_role("link", name="SVG").first, tmp_path).read_bytes()
     page.locator(".enlarge").first.click()
     expect(page.locator("dialog img")).to_have_attribute("src", re.compile("^data:image/svg"))

@@ -5,7 +5,6 @@ import warnings
 from urllib.parse import urlsplit
 
 import pytest
-from omistat.reporting.examples import EXAMPLES
 
 import omistat as om
 from omistat._methods import declared
@@ -54,8 +53,12 @@ def test_values_outside_the_form_are_refused(values):
 
 def test_only_ticked_distances_are_used():
     outcome = {"time": "t", "event": "e"}
-    assert calls("survbal", outcome | {"kernels": ("bray_curtis", "jaccard")})[-1].keywords == outcome
-    assert calls("survbal", outcome | {"kernels": ("jaccard",)})[-1].keywords["kernels"] == ["jaccard"]
+    assert (
+        calls("survbal", outcome | {"kernels": ("bray_curtis", "jaccard")})[-1].keywords == outcome
+    )
+    assert calls("survbal", outcome | {"kernels": ("jaccard",)})[-1].keywords["kernels"] == [
+        "jaccard"
+    ]
     with pytest.raises(forms.FieldError, match="Tick at least one"):
         calls("survbal", outcome | {"kernels": ()})
 

@@ -6,9 +6,9 @@ from typing import Literal
 import pytest
 
 from omistat.cli.options import add_options, keywords, speller
-from omistat_containers.messages import Argument, Function, Message
 from omistat_containers.design import Reference
 from omistat_containers.hypothesis import Contrast
+from omistat_containers.messages import Argument, Function, Message
 from omistat_containers.selection import Columns, Mask
 from omistat_methods.common.tasks import AnyExecutor, Rng
 

@@ -154,7 +154,7 @@ def _column_places(table: pd.DataFrame) -> list[int]:
 
 
 def _names(run: Run, table: pd.DataFrame) -> list[str] | None:
-    if table.index.name != FEATURE or not (run.label or rank_columns(run.adata)):
+    if table.index.name != FEATURE or not (run.label or rank_columns(run.adata).size):
         return None
     names = feature_labels(run.adata, run.adata.var_names.get_indexer(table.index), run.label)
     return None if list(names) == list(table.index) else list(names)
