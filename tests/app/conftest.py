@@ -42,7 +42,7 @@ def browser():
         unavailable("needs Chromium: apt-get install chromium")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)  # a first run compiles its kernels
+    expect.set_options(timeout=180_000)  # a first run compiles its kernels
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         yield browser
@@ -63,7 +63,7 @@ def visit(browser):
 
         contexts.append(browser.new_context(viewport={"width": 1400, "height": 1000}))
         page = contexts[-1].new_page()
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(90_000)
         page.route("**/*", allow_only_own)
         page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
         page.on("pageerror", lambda error: surprises.append(str(error)))

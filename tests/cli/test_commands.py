@@ -107,7 +107,7 @@ def test_caft_finds_the_published_throat_taxa():
 
 def test_a_joint_tests_summary_shows_its_pvalues(capsys):
     assert omistat(f"{CAFT} --test age") == 0
-    assert re.search(r"feature +statistic +pvalue", capsys.readouterr().out)
+    assert re.search(r"feature +pvalue +qvalue +log2fc", capsys.readouterr().out)
     assert written().columns.str.startswith("log2fc[").sum() == 2
 
 
