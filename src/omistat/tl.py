@@ -1,6 +1,6 @@
 """Fit and test. Each call stores one run in its container."""
 
-from omistat_methods.ascend.tool import ascend
+from omistat_methods.ascend.tool.ascend import ascend
 from omistat_methods.caft.tool import caft, caft_estimate, caft_test
 from omistat_methods.famt.tool import famt, remove_factors
 from omistat_methods.kmer_topics.tool import project_topics, topics

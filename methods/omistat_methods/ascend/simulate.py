@@ -8,6 +8,7 @@ from mudata import MuData
 
 from omistat_containers.arrays import Array, Floats
 from omistat_containers.errors import InputError, check_number, check_size
+from omistat_containers.messages import Argument
 from omistat_containers.mudata_notices import quiet_mudata
 from omistat_methods.ascend.graph import closure
 from omistat_methods.ascend.results.scoring import TRUE_ADJACENCY, TRUE_ANCESTRAL
@@ -145,7 +146,9 @@ def _background(
                 if scale:
                     z[child] = (z[child] - z[child].mean()) / spread
     except FloatingPointError as error:
-        raise InputError("The background overflows. Use scale_background=True.") from error
+        raise InputError(
+            "The background overflows.", ("Use ", Argument("scale_background", True), ".")
+        ) from error
     return z
 
 

@@ -6,13 +6,16 @@ from anndata import AnnData
 from mudata import MuData
 
 from omistat_containers.errors import InputError, listing
+from omistat_containers.messages import Argument, Function
 from omistat_containers.selection import Container, check_unique
 from omistat_methods.ascend.graph import closure, topological_order
 from omistat_methods.ascend.results.tables import ancestral_matrix
+from omistat_methods.common.public import public
 
 TRUE_ADJACENCY, TRUE_ANCESTRAL = "true_adjacency", "true_ancestral"
 
 
+@public
 def true_ancestral(sim: Container | pd.DataFrame) -> pd.DataFrame:
     """The true ancestry: 1 where the row is an ancestor of the column, in causal order.
 
@@ -30,6 +33,7 @@ def true_ancestral(sim: Container | pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(matrix, index=adjacency.index[order], columns=adjacency.index[order])
 
 
+@public
 def evaluate_ancestral(
     estimate: Container | pd.DataFrame, truth: Container | pd.DataFrame
 ) -> pd.Series:
@@ -96,17 +100,19 @@ def _simulated_truth(sim: Container) -> pd.DataFrame:
             names = adata.var_names.to_numpy(object)
             return pd.DataFrame(np.asarray(adata.varp[TRUE_ANCESTRAL]), names, names)
     raise InputError(
-        "There is no true graph here. Pass the result of om.sim.two_tier, or an adjacency "
-        "matrix as a DataFrame."
+        "There is no true graph here.",
+        ("Pass the result of ", Function("sim.two_tier"), "."),
+        "An adjacency matrix, as a DataFrame, works too.",
     )
 
 
 def _square(matrix: pd.DataFrame, argument: str) -> pd.DataFrame:
     """As numbers, with the columns in the order of the rows."""
     check_unique(matrix.index, "feature")
+    subject = Argument(argument, bare=True)
     if len(matrix.columns) != len(matrix) or set(matrix.columns) != set(matrix.index):
-        raise InputError(f"{argument} must name the same features in its rows and its columns.")
+        raise InputError((subject, " must name the same features in its rows and its columns."))
     try:
         return matrix[matrix.index].astype(float)
     except ValueError as error:
-        raise InputError(f"{argument} must hold numbers: {error}.") from error
+        raise InputError((subject, f" must hold numbers: {error}.")) from error

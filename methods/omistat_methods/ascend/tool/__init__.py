@@ -1,5 +1,1 @@
-"""`tl.ascend`."""
-
-from omistat_methods.ascend.tool.run import ascend
-
-__all__ = ["ascend"]
+"""`tl.ascend`, from its arguments to the stored run."""

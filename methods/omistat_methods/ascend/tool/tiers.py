@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from anndata import AnnData
 from mudata import MuData
 
-from omistat_containers.errors import InputError, check_choice, listing
+from omistat_containers.errors import InputError, listing, unknown
+from omistat_containers.matrix import Matrix
+from omistat_containers.messages import Argument
 from omistat_containers.selection import (
     Container,
     Mask,
@@ -32,10 +35,14 @@ def select_tiers(
 ) -> tuple[Selection, Selection]:
     """The background and the foreground, in that order, on the same samples."""
     if names[0] == names[1]:
-        raise InputError(f"background and foreground are both {names[0]!r}. Name two tiers.")
+        raise InputError(
+            f"The background and the foreground are both {names[0]!r}.",
+            "Name two tiers.",
+            argument="foreground",
+        )
     layers = dict(layer) if isinstance(layer, Mapping) else {names[1]: layer}
-    for name in layers:
-        check_choice("tier in layer=", name, names)
+    for name in layers.keys() - set(names):
+        raise unknown("tier for a layer", name, names)
     mods = names if isinstance(data, MuData) else (None, None)
     background_obs, foreground_obs = (annotations(modality(data, mod).obs) for mod in mods)
     from_background = [c for c in columns if c in background_obs and c not in foreground_obs]
@@ -65,13 +72,28 @@ def _within_tier(selection: Selection, tier: str, name: str) -> Selection:
     var = annotations(selection.adata.var)
     if tier not in var:
         raise InputError(
-            f"An AnnData needs a var column that says which tier each feature is in, and there "
-            f"is no {tier!r}. Name it with tier= (var has {listing(var.columns)}), or pass a "
-            "MuData with a modality per tier."
+            f"A single table must say which tier each feature is in, and its features have no "
+            f"column {tier!r}.",
+            ("Name that column with ", Argument("tier"), f": {listing(var.columns)}."),
+            "Or give a table, or a modality, for each tier.",
+            argument="tier",
         )
     labels = var[tier].astype(str)
-    check_choice(f"value of var[{tier!r}]:", name, labels.unique())
+    if name not in set(labels):
+        raise unknown("tier", name, labels.unique())
     inside = np.asarray(labels == name)[selection.matrix.columns]
     if not inside.any():
-        raise InputError(f"The mask leaves no feature of the tier {name!r}. Widen it.")
+        raise InputError(f"The mask leaves no feature of the tier {name!r}.", "Widen it.")
     return replace(selection, matrix=selection.matrix.take(inside))
+
+
+def as_own_table(selection: Selection, tier: str, name: str) -> Selection:
+    """A tier as if the other were not in its container, so that the other cannot set its scale."""
+    if selection.mod is not None:
+        return selection
+    var = annotations(selection.adata.var)
+    columns = np.flatnonzero(var[tier].astype(str) == name)
+    values = replace(selection.matrix, columns=columns).stored()
+    matrix = Matrix.whole(values, selection.matrix.missing_value)
+    chosen = matrix.take(np.searchsorted(columns, selection.matrix.columns))
+    return replace(selection, container=AnnData(var=var.iloc[columns, :0]), matrix=chosen)

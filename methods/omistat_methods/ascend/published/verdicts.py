@@ -5,14 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
-from omistat_methods.ascend.graph import as_bits, closure, has_detour, set_edge
-from omistat_methods.ascend.pairs import R1_BACKWARD, R1_FORWARD, R2_BACKWARD, R2_FORWARD
-from omistat_methods.ascend.partial import z_pvalues
+from omistat_methods.ascend.ancestry import (
+    ANCESTOR,
+    NON_DESCENDANT,
+    R1,
+    R2,
+    R3,
+    SYMMETRY,
+    TRANSITIVITY,
+    UNDECIDED,
+)
+from omistat_methods.ascend.graph import closure
+from omistat_methods.ascend.published.cycles import as_bits, has_detour, set_edge
+from omistat_methods.ascend.published.pairs import R1_BACKWARD, R1_FORWARD, R2_BACKWARD, R2_FORWARD
+from omistat_methods.ascend.screening.correlations import z_pvalues
 from omistat_methods.common.kernels import kernel
-
-RULES = ("", "R1", "R2", "R3", "symmetry", "transitivity", "R3_final")
-UNDECIDED, R1, R2, R3, SYMMETRY, TRANSITIVITY, R3_FINAL = range(len(RULES))
-ANCESTOR, NON_DESCENDANT = 1.0, 0.5
 
 _R1, _R2 = [R1_FORWARD, R1_BACKWARD], [R2_FORWARD, R2_BACKWARD]
 
@@ -34,16 +41,12 @@ def undecided(size: int) -> Verdicts:
     return Verdicts(ancestral, pvalue, *np.zeros((3, size, size), np.int32))
 
 
-def tally(votes: Array, n_pairs: int, *, robust: bool) -> tuple[Ints, Bools]:
+def tally(votes: Array, n_pairs: int) -> tuple[Ints, Bools]:
     """The votes that stand, by pair and kind, and the pairs where each excludes the other."""
     cell = 4 * votes["pair"] + votes["kind"]
     surprise = -np.log(z_pvalues(np.maximum(votes["z_without"], votes["z_with"])) + 1e-300)
     counts = np.bincount(cell, minlength=4 * n_pairs).reshape(-1, 4)
     evidence = np.bincount(cell, surprise, minlength=4 * n_pairs).reshape(-1, 4)
-    if robust:
-        standing = evidence[:, _R1] >= evidence[:, _R2[::-1]]
-        counts[:, _R1] *= standing
-        evidence[:, _R1] *= standing
     symmetric = ~counts[:, _R1].any(axis=1) & counts[:, _R2].all(axis=1)
     counts *= evidence > evidence[:, _R1[::-1] + _R2[::-1]]
     counts[:, _R2] *= counts[:, _R1] == 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
-from omistat_methods.ascend.partial import Variables, precision, z_statistic
+from omistat_methods.ascend.published.partial import SweepVariables, precision, z_statistic
 from omistat_methods.common.kernels import kernel
 
 R1_FORWARD, R1_BACKWARD, R2_FORWARD, R2_BACKWARD = range(4)
@@ -34,21 +34,20 @@ class Conditions:
 
 def evaluate_pairs(
     task: tuple[int, Ints],
-    variables: Variables,
+    variables: SweepVariables,
     conditions: Conditions,
     critical: float,
-    margin: float,
 ) -> tuple[Floats, Ints, Array]:
     """Each pair's statistic and size of conditioning set, and the votes on dependent pairs.
 
     `task` is the number of the first pair, and the pairs. A vote's two statistics must lie on
-    either side of `critical`, at least `margin` apart.
+    either side of `critical`.
     """
     offset, pairs = task
     votes = np.empty(2 * np.diff(conditions.starts)[pairs].sum(), VOTE)
     z, sizes = np.empty(len(pairs)), np.empty(len(pairs), np.int64)
     sets = (conditions.members, conditions.starts, conditions.admissible)
-    n_votes = _evaluate(variables, pairs, *sets, critical, margin, z, sizes, votes)
+    n_votes = _evaluate(variables, pairs, *sets, critical, z, sizes, votes)
     votes = votes[:n_votes].copy()
     votes["pair"] += offset
     return z, sizes, votes
@@ -56,13 +55,12 @@ def evaluate_pairs(
 
 @kernel
 def _evaluate(
-    variables: Variables,
+    variables: SweepVariables,
     pairs: Ints,
     members: Ints,
     starts: Ints,
     admissible: Bools,
     critical: float,
-    margin: float,
     z: Floats,
     sizes: Ints,
     votes: Array,
@@ -95,8 +93,7 @@ def _evaluate(
                     k[b, b] - k[a, b] ** 2 / k[a, a],
                     freedom + 1,
                 )
-                crosses = (z_without >= critical) != (z_with >= critical)
-                if crosses and abs(z_without - z_with) >= margin:
+                if z_without >= critical > z_with or z_with >= critical > z_without:
                     vote = votes[n_votes]
                     vote["pair"], vote["witness"] = pair, chosen[w]
                     vote["kind"] = R1_FORWARD + side if z_without > z_with else R2_BACKWARD - side

@@ -1,4 +1,4 @@
-"""Centre, rank and adjust columns that may have gaps, and correlate them by BLAS."""
+"""Centre, rank and adjust columns that may have gaps."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,12 +10,7 @@ from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.matrix import Matrix
 from omistat_methods.common.kernels import kernel
 
-MAX_CORRELATION = 1 - 1e-10
-NO_VARIANCE = 1e-10
-N_PROBES = 6
-
 _LEAST_UNEXPLAINED = 1e-8  # below this share of its variance, covariates determine a column
-_COPY_DISTANCE = 1e-4  # between unit vectors: 1 - |r| of about 5e-9
 _DOSAGE_LEVELS = 3
 
 
@@ -57,7 +52,11 @@ class Centred:
             return np.array([len(self.values)], np.int32)
         return self.present.sum(axis=0, dtype=np.int32)
 
-    def take(self, features: Array) -> Self:
+    def filled(self) -> Self:
+        """The columns as if their gaps held the mean."""
+        return type(self)(self.values, self.scale)
+
+    def take(self, features: Array | slice) -> Self:
         """Some of the columns."""
         present = None if self.present is None else self.present[:, features]
         return type(self)(self.values[:, features], self.scale[features], present)
@@ -94,84 +93,12 @@ def centre(matrix: Matrix, transform: Transform, *, rough: bool = False) -> Cent
     return Centred(values, varies / np.sqrt(np.where(varies, squares, 1)), present)
 
 
-def correlate(first: Centred, second: Centred) -> tuple[Array, Array | int]:
-    """Pearson correlations, each on the samples that have both values, and the numbers of those.
-
-    An undefined correlation is 0.
-    """
-    products = first.values.T @ second.values
-    products *= first.scale[:, None]
-    products *= second.scale
-    if first.present is None and second.present is None:
-        return products, len(first.values)
-    sums, squares = _shared_moments(first, second)
-    other_sums, other_squares = (moments.T for moments in _shared_moments(second, first))
-    if first.present is None or second.present is None:
-        counts = np.minimum(first.counts[:, None], second.counts)
-    else:
-        counts = first.present.T.astype(np.float32) @ second.present.astype(np.float32)
-    weights = 1 / np.maximum(counts, 1).astype(products.dtype)
-    spread, other_spread = squares - weights * sums**2, other_squares - weights * other_sums**2
-    defined = np.minimum(spread, other_spread) > max(NO_VARIANCE, 10 * np.finfo(spread.dtype).eps)
-    products -= weights * sums * other_sums
-    return products / np.sqrt(np.where(defined, spread * other_spread, np.inf)), counts
-
-
-def fisher_z(correlations: Array, freedom: Array | int) -> Array:
-    """The absolute test statistics; 0 where no degree of freedom is left."""
-    z = np.abs(correlations)
-    np.minimum(z, min(MAX_CORRELATION, 1 - float(np.finfo(z.dtype).eps)), out=z)
-    np.arctanh(z, out=z)
-    z *= np.sqrt(np.maximum(freedom, 0), dtype=z.dtype)
-    return z
-
-
-def probes(n_samples: int) -> Floats:
-    """Fixed random directions. Columns with equal projections on all of them are copies."""
-    return np.random.default_rng(0).standard_normal((n_samples, N_PROBES))
-
-
-def fingerprints(columns: Centred, directions: Floats) -> Floats:
-    """Features × probes; the same for columns whose correlation is 1 or -1."""
-    projections = columns.values.T @ directions.astype(columns.values.dtype)
-    return np.abs(projections * columns.scale[:, None], dtype=np.float64)
-
-
-def originals(prints: Floats) -> Ints:
-    """For each column the first one with its fingerprint, or -1 if it is constant."""
-    varying = np.flatnonzero(prints.any(axis=1))
-    order = varying[np.argsort(prints[varying, 0])]
-    groups = _group_neighbours(prints[order])
-    first = np.full(len(order), len(prints))
-    np.minimum.at(first, groups, order)
-    result = np.full(len(prints), -1)
-    result[order] = first[groups]
-    return result
-
-
-@kernel
-def _group_neighbours(prints: Floats) -> Ints:
-    """Give equal rows one label. They are sorted by their first entry."""
-    groups = np.arange(len(prints))
-    for row in range(len(prints)):
-        earlier = row - 1
-        while earlier >= 0 and prints[row, 0] - prints[earlier, 0] < _COPY_DISTANCE:
-            probe = 1
-            while probe < N_PROBES and (
-                abs(prints[row, probe] - prints[earlier, probe]) < _COPY_DISTANCE
-            ):
-                probe += 1
-            if probe == N_PROBES:
-                groups[row] = groups[earlier]
-                break
-            earlier -= 1
-    return groups
-
-
 def _present(values: Array, missing_value: int | None) -> Bools | None:
     if values.dtype.kind != "f" and missing_value is None:
         return None
     present = np.isfinite(values) if missing_value is None else values != missing_value
+    if values.dtype.kind == "f" and missing_value is not None:
+        present &= np.isfinite(values)
     return None if present.all() else present
 
 
@@ -235,31 +162,3 @@ def _refit(basis: Floats, features: Ints, samples: Ints, ridge: float, products:
                     gram[a, b] -= weight * gram[k, b]
         for k in range(size):
             solution[k] /= gram[k, k]
-
-
-def _shared_moments(own: Centred, other: Centred) -> tuple[Array, Array]:
-    """Own × other: sums and squares of `own`, at unit length, where `other` is present."""
-    scale = own.scale[:, None]
-    if other.present is None:
-        return np.zeros_like(scale), np.sign(scale)
-    width = len(other.scale)
-    samples, columns = np.divmod(np.flatnonzero(~other.present), width)
-    values = np.ascontiguousarray(own.values, np.float64)
-    sums, squares = _moments_in_gaps(values, samples, columns, width)
-    return -sums.T.astype(scale.dtype) * scale, np.sign(scale) - squares.T.astype(
-        scale.dtype
-    ) * scale**2
-
-
-@kernel
-def _moments_in_gaps(
-    values: Floats, samples: Ints, columns: Ints, width: int
-) -> tuple[Floats, Floats]:
-    """Gaps are few, so summing over them beats a matrix product with the mask."""
-    sums, squares = np.zeros((width, values.shape[1])), np.zeros((width, values.shape[1]))
-    for gap in range(len(samples)):
-        row, own_sums, own_squares = values[samples[gap]], sums[columns[gap]], squares[columns[gap]]
-        for feature in range(len(row)):
-            own_sums[feature] += row[feature]
-            own_squares[feature] += row[feature] ** 2
-    return sums, squares

@@ -1,20 +1,14 @@
 """Sweep over the foreground pairs until verdicts and blankets stop changing."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
-from omistat_methods.ascend.blankets import find_blankets
-from omistat_methods.ascend.options import Options
-from omistat_methods.ascend.pairs import R2_FORWARD, VOTE, Conditions, evaluate_pairs
-from omistat_methods.ascend.partial import UNDERFLOW_Z, Variables, critical_z, narrowed, z_pvalues
-from omistat_methods.ascend.verdicts import (
-    NON_DESCENDANT,
-    R1,
-    R2,
-    R3_FINAL,
-    SYMMETRY,
+from omistat_methods.ascend.ancestry import NON_DESCENDANT, R1, R2, R3_FINAL, SYMMETRY, Witnesses
+from omistat_methods.ascend.published.blankets import find_blankets
+from omistat_methods.ascend.published.pairs import R2_FORWARD, VOTE, Conditions, evaluate_pairs
+from omistat_methods.ascend.published.partial import SweepVariables, narrowed
+from omistat_methods.ascend.published.settings import SweepSettings
+from omistat_methods.ascend.published.verdicts import (
     Verdicts,
     close,
     decide,
@@ -22,42 +16,26 @@ from omistat_methods.ascend.verdicts import (
     tally,
     undecided,
 )
+from omistat_methods.ascend.screening.correlations import critical_z, z_pvalues
 from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.common.tasks import Runner, spans
 
-_VOTE_MARGIN, _WARY_R1_MARGIN = 2.0, 3.0
 _PAIRS_PER_TASK = 1000
 _CANDIDATES_PER_TASK = 20_000
 
 
-@dataclass(frozen=True)
-class Witnesses:
-    """The votes behind the R1 and R2 claims."""
-
-    source: Ints
-    target: Ints
-    witness: Ints
-    pvalue_without: Floats
-    pvalue_with: Floats
-
-
-class Search:
-    """One run. Variables are numbered as in `Variables`: the foreground comes first.
-
-    Pairs with a `wary` feature may share a hidden cause, which mimics R2 and weak R1 votes.
-    They get a claim from strong R1 votes only.
-    """
+class Sweeps:
+    """One run. SweepVariables are numbered as in `SweepVariables`: the foreground comes first."""
 
     def __init__(
         self,
-        variables: Variables,
+        variables: SweepVariables,
         pools: list[Ints],
         n_hypotheses: int,
-        wary: Bools,
-        options: Options,
+        options: SweepSettings,
         runner: Runner,
     ) -> None:
-        self._variables, self._pools, self.wary = variables, pools, wary
+        self._variables, self._pools = variables, pools
         self._options, self._runner = options, runner
         self._blanket_level = options.alpha_blanket
         if options.correct_blankets:
@@ -80,14 +58,14 @@ class Search:
             self.n_sweeps += 1
             self.converged = not self._sweep()
         pairs = self._pairs(np.isnan(self.verdicts.ancestral))
-        _, p, _, _ = self._test_and_record(pairs)
+        p, _, _ = self._test_and_record(pairs)
         sources, targets = pairs[p > self._options.alpha].T
         overwrite(self.verdicts, sources, targets, 0, R3_FINAL, self.n_sweeps)
 
     def confounded(self) -> Bools:
         """Pairs that stay dependent given the final blankets, though neither causes the other."""
         pairs = self._pairs(self.verdicts.rule == SYMMETRY)
-        _, symmetric = tally(self._test(pairs)[2], len(pairs), robust=self._options.robust)
+        _, symmetric = tally(self._test(pairs)[2], len(pairs))
         confounded = np.zeros(self.verdicts.rule.shape, bool)
         confounded[pairs[:, 0], pairs[:, 1]] = symmetric
         return confounded | confounded.T
@@ -110,22 +88,14 @@ class Search:
         options, verdicts, sweep = self._options, self.verdicts, self.n_sweeps
         before = verdicts.ancestral.copy()
         pairs = self._pairs(np.isnan(before) | (before + before.T == NON_DESCENDANT))
-        z, p, sizes, votes = self._test_and_record(pairs)
+        p, sizes, votes = self._test_and_record(pairs)
         adjusted = adjust_pvalues(p) if options.correct_pairs else p
         witnessed = sizes[(adjusted <= options.alpha) & (sizes > 0)]
         np.add.at(self.tests["witness"], witnessed, 2 * witnessed)
         np.add.at(self.tests["witness"], witnessed - 1, 2 * witnessed)
 
-        wary = self.wary[pairs[:, 0]] | self.wary[pairs[:, 1]]
-        weak = (votes["kind"] < R2_FORWARD) & (
-            votes["z_without"] - votes["z_with"] < _WARY_R1_MARGIN
-        )
-        votes = votes[~(weak & wary[votes["pair"]])]
-        counts, symmetric = tally(votes, len(pairs), robust=options.robust)
-        counts[wary, R2_FORWARD:] = 0
+        counts, symmetric = tally(votes, len(pairs))
         order = np.flatnonzero(~np.isnan(p))
-        if options.robust:
-            order = order[np.argsort(-z[order], kind="stable")]
         independent = adjusted > options.alpha
         kinds = decide(
             verdicts, pairs, order, independent, symmetric, counts, options.min_votes, sweep
@@ -136,8 +106,6 @@ class Search:
 
         new_claimants = ((verdicts.ancestral > 0) != (before > 0)).any(axis=0)
         moved = self._update_blankets(np.flatnonzero(new_claimants))
-        if options.robust:
-            return moved or not np.array_equal(before, verdicts.ancestral, equal_nan=True)
         return bool(moved or (verdicts.sweep == sweep).any() or np.isnan(p).any())
 
     @staticmethod
@@ -156,23 +124,22 @@ class Search:
         conditions = Conditions(
             np.searchsorted(used, members),
             np.cumsum([0, *map(len, self.blankets)]),
-            np.ascontiguousarray(ancestral.T == 0 if options.robust else ancestral > 0),
+            np.ascontiguousarray(ancestral > 0),
         )
         tasks = [(s.start, pairs[s]) for s in spans(max(1, len(pairs)), _PAIRS_PER_TASK)]
-        margin = _VOTE_MARGIN if options.robust else 0.0
-        shared = (variables, conditions, critical_z(options.alpha), margin)
+        shared = (variables, conditions, critical_z(options.alpha))
         parts = self._runner.map(evaluate_pairs, tasks, *shared, label="ASCEND pairs")
         z, sizes, votes = map(np.concatenate, zip(*parts, strict=True))
         votes["witness"] = used[votes["witness"]]
         return z, sizes, votes
 
-    def _test_and_record(self, pairs: Ints) -> tuple[Floats, Floats, Ints, Array]:
+    def _test_and_record(self, pairs: Ints) -> tuple[Floats, Ints, Array]:
         z, sizes, votes = self._test(pairs)
         np.add.at(self.tests["pair"], sizes, 1)
         p = z_pvalues(z)
         first, second = pairs[~np.isnan(p)].T
         self.verdicts.pvalue[first, second] = self.verdicts.pvalue[second, first] = p[~np.isnan(p)]
-        return z, p, sizes, votes
+        return p, sizes, votes
 
     def _update_blankets(self, targets: Ints) -> bool:
         """Search afresh among each target's pool and claimants. Whether any set changed."""
@@ -184,8 +151,7 @@ class Search:
         widest = max((len(pool) for _, pool in searches), default=0)
         size = _CANDIDATES_PER_TASK if len(self._variables.table) else _CANDIDATES_PER_TASK // 20
         tasks = [searches[span] for span in spans(len(searches), size // max(1, widest))]
-        tied_from = np.inf if self._options.robust else UNDERFLOW_Z
-        shared = (self._variables, critical_z(self._blanket_level), tied_from)
+        shared = (self._variables, critical_z(self._blanket_level))
         found = []
         for blankets, tests in self._runner.map(
             find_blankets, tasks, *shared, label="ASCEND blankets"

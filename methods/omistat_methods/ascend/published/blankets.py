@@ -5,47 +5,39 @@ import math
 import numpy as np
 
 from omistat_containers.arrays import Ints
-from omistat_methods.ascend.columns import NO_VARIANCE
-from omistat_methods.ascend.partial import (
+from omistat_methods.ascend.published.partial import (
     TIE,
-    Variables,
+    SweepVariables,
     correlations_with,
     precision,
     z_statistic,
 )
-from omistat_methods.ascend.testwise import grow_testwise
+from omistat_methods.ascend.screening.correlations import NO_VARIANCE, UNDERFLOW_Z
 from omistat_methods.common.kernels import kernel
 
 
 def find_blankets(
-    searches: list[tuple[int, Ints]], variables: Variables, critical: float, tied_from: float
+    searches: list[tuple[int, Ints]], variables: SweepVariables, critical: float
 ) -> tuple[list[Ints], Ints]:
-    """The blanket of each target within its pool, and the tests made by size of their condition.
-
-    Statistics above `tied_from` count as equal.
-    """
+    """The blanket of each target within its pool, and the tests made by size of their condition."""
     n_samples = variables.values.shape[1]
     most = max(1, (n_samples - variables.n_covariates - 4) // 3)
     tests = np.zeros(most + 1, np.int64)
     blankets = []
     for target, pool in searches:
         limit = min(most, len(pool))
-        if variables.testwise:
-            grown = grow_testwise(variables, target, pool, limit, critical, tests)
-        else:
-            grown = _grow(variables, target, pool, limit, critical, tied_from, tests)
+        grown = _grow(variables, target, pool, limit, critical, tests)
         blankets.append(_shrink(variables, grown, critical, tests))
     return blankets, tests
 
 
 @kernel
 def _grow(
-    variables: Variables,
+    variables: SweepVariables,
     target: int,
     pool: Ints,
     limit: int,
     critical: float,
-    tied_from: float,
     tests: Ints,
 ) -> Ints:
     """The target and then its members. An LDLᵀ factor keeps the candidates' residual moments."""
@@ -59,7 +51,7 @@ def _grow(
     for size in range(limit):
         tests[size] += len(pool) - size
         freedom = variables.values.shape[1] - variables.n_covariates - size - 3
-        ceiling = math.tanh(tied_from / math.sqrt(freedom)) ** 2
+        ceiling = math.tanh(UNDERFLOW_Z / math.sqrt(freedom)) ** 2  # p-values of 0 are tied
         best, strongest = -1, 0.0
         for w in range(len(pool)):
             if abs(variance[w]) > NO_VARIANCE:
@@ -87,7 +79,7 @@ def _grow(
 
 
 @kernel
-def _shrink(variables: Variables, members: Ints, critical: float, tests: Ints) -> Ints:
+def _shrink(variables: SweepVariables, members: Ints, critical: float, tests: Ints) -> Ints:
     """Drop the first member that the rest make redundant, until none is. The target leads."""
     w = 0
     while w < len(members):

@@ -1,0 +1,1 @@
+"""The procedure of causalASCEND: tests of independence, and the votes of witnesses."""

@@ -1,0 +1,1 @@
+"""Columns as the tests need them, and the one pass over the background."""

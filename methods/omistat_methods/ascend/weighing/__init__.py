@@ -1,0 +1,1 @@
+"""The default: a probability for each claim, from rival explanations of each pair."""

@@ -1,0 +1,192 @@
+"""Weigh the pairs, and again with the ancestors found as further witnesses; then make claims."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omistat_containers.arrays import Array, Bools, Floats
+from omistat_methods.ascend import ancestry
+from omistat_methods.ascend.ancestry import Ancestry, Parents, ScreenedTiers, Witnesses
+from omistat_methods.ascend.screening.columns import Centred, centre
+from omistat_methods.ascend.screening.correlations import correlate, fisher_z, z_pvalues
+from omistat_methods.ascend.weighing import explanations as e
+from omistat_methods.ascend.weighing.blankets import Blanket, find_blankets
+from omistat_methods.ascend.weighing.evidence import PairEvidence
+from omistat_methods.ascend.weighing.paths import LIKELY, follow_paths, qvalues
+from omistat_methods.ascend.weighing.pool import (
+    WitnessPool,
+    choose_pairs,
+    gather_pool,
+    testable_pairs,
+)
+from omistat_methods.ascend.weighing.regression import WitnessTable, regress_pairs, tabulate
+from omistat_methods.common.feature_tests import is_significant
+from omistat_methods.common.tasks import Runner, spans
+
+_MOST_ROUNDS = 6  # dense networks still gain after four
+_UNLINKED = 0.1  # below this probability of a link either way, a pair may get another verdict
+_SURELY_HIDDEN = 0.9  # `confounded` is a positive statement, so it takes as much as a claim
+_ROWS_PER_PRODUCT = 512
+
+
+@dataclass(frozen=True)
+class _Settled:
+    """The last round."""
+
+    probability: Floats
+    by_path: Bools
+    blankets: list[Blanket]
+    witnesses: Witnesses
+    """Of every likely link."""
+    n_rounds: int
+    converged: bool
+
+
+def weigh_ancestry(tiers: ScreenedTiers, runner: Runner, *, fdr: float) -> Ancestry:
+    """The probability that each feature is an ancestor of each other, and the claims."""
+    foreground = centre(tiers.foreground, tiers.transform)
+    pool, marginal_z = gather_pool(tiers, foreground)
+    testable = testable_pairs(pool)
+    neighbours = _neighbours(pool, testable, runner)
+    pairs = choose_pairs(marginal_z, neighbours, testable)
+    del marginal_z
+    evidence = PairEvidence(pool, pairs, _marginal_pvalues(foreground, pool.n_covariates))
+    last = _settle(pool, evidence, neighbours, runner)
+
+    probability, pvalue, sweep = last.probability, evidence.pvalue, evidence.last_round
+    unlinked = testable & (probability + probability.T < _UNLINKED)
+    hidden = [e.WEAK_HIDDEN, e.STRONG_HIDDEN, e.SHARED]
+    confounded = unlinked & evidence.pairs_explained_by(hidden, _SURELY_HIDDEN)
+    unrelated = unlinked & evidence.pairs_explained_by([e.INDEPENDENT], LIKELY)
+    blurred = evidence.pairs_explained_by([e.NOISY_CAUSE, e.PROXY], LIKELY)
+    n_weighings = evidence.n_weighings
+    del evidence  # its likelihoods may be the largest thing in memory
+    qvalue = qvalues(probability)
+    claims = (probability > LIKELY) & is_significant(qvalue, fdr)
+    claimed = claims | claims.T
+    ancestral = claims.astype(np.float32)
+    ancestral[~(claimed | confounded | unrelated)] = pvalue[~testable] = np.nan
+    for values in (probability, qvalue):
+        np.fill_diagonal(values, np.nan)
+    witnesses = _of_claims(last.witnesses, claims & ~last.by_path)
+    return Ancestry(
+        ancestral=ancestral,
+        pvalue=pvalue,
+        rule=_rules(claims, last.by_path),
+        sweep=sweep,
+        votes=_votes(witnesses, len(claims)),
+        confounded=confounded,
+        parents=_parents(pool, last.blankets),
+        witnesses=witnesses,
+        statistics={
+            "n_tests": n_weighings,
+            "n_weighed_pairs": len(pairs.first),
+            "n_blurred_pairs": np.count_nonzero(blurred & ~claimed) // 2,
+            "n_background_kept": len(pool.values) - len(claims),
+            "n_cis_features": sum(
+                pool.cis[j, b.members].any() for j, b in enumerate(last.blankets)
+            ),
+        },
+        converged=last.converged,
+        n_sweeps=last.n_rounds,
+        probability=probability,
+        qvalue=qvalue,
+    )
+
+
+def _neighbours(pool: WitnessPool, testable: Bools, runner: Runner) -> Bools:
+    """The pairs in which one helps to predict the other, with all features as candidates."""
+    size = len(testable)
+    neighbours = np.zeros((size, size), bool)
+    for target, blanket in enumerate(find_blankets(pool, np.arange(size), testable, runner)):
+        neighbours[target, blanket.members[blanket.members < size]] = True
+    return neighbours | neighbours.T
+
+
+def _marginal_pvalues(foreground: Centred, n_covariates: int) -> Floats:
+    size = len(foreground.scale)
+    pvalue = np.empty((size, size))
+    for span in spans(size, _ROWS_PER_PRODUCT):
+        correlations, counts = correlate(foreground.take(span), foreground.take(slice(span.stop)))
+        block = z_pvalues(fisher_z(correlations, counts - n_covariates - 3))
+        pvalue[span, : span.stop], pvalue[: span.stop, span] = block, block.T
+    return pvalue
+
+
+def _settle(
+    pool: WitnessPool, evidence: PairEvidence, neighbours: Bools, runner: Runner
+) -> _Settled:
+    size = len(neighbours)
+    known, stale = np.zeros((size, size), bool), np.ones(size, bool)
+    blankets = find_blankets(pool, np.arange(size), known, runner)
+    doubts = [np.zeros(len(blanket.members)) for blanket in blankets]
+    for number in range(1, _MOST_ROUNDS + 1):
+        table = tabulate(pool, blankets)
+        evidence.update(table, np.concatenate(doubts), stale, number, runner)
+        probability = evidence.link_probabilities(neighbours)
+        by_path = follow_paths(probability, evidence.pvalue)
+        before, known = known, probability > LIKELY
+        moved = np.flatnonzero((before != known).any(axis=0))
+        if not len(moved) or number == _MOST_ROUNDS:
+            break
+        stale[:] = False
+        found = find_blankets(pool, moved, known[:, moved].T, runner)
+        for target, blanket in zip(moved, found, strict=True):
+            stale[target] = not np.array_equal(blanket.members, blankets[target].members)
+            blankets[target] = blanket
+        doubts = [_doubt(blanket, probability[:, j]) for j, blanket in enumerate(blankets)]
+        stale |= [(blanket.members < size).any() for blanket in blankets]
+    witnesses = _witnesses(pool, table, known & ~by_path)
+    return _Settled(probability, by_path, blankets, witnesses, number, not len(moved))
+
+
+def _doubt(blanket: Blanket, probability: Floats) -> Floats:
+    """The odds that each member is no ancestor after all. Markers are beyond doubt."""
+    doubt, is_feature = np.zeros(len(blanket.members)), blanket.members < len(probability)
+    doubt[is_feature] = 1 / probability[blanket.members[is_feature]] - 1
+    return doubt
+
+
+def _witnesses(pool: WitnessPool, table: WitnessTable, links: Bools) -> Witnesses:
+    """Each source's kept witnesses, tested against the target without and with the source."""
+    sources, targets = np.nonzero(links)
+    fits = regress_pairs(table, sources, targets)
+    own = fits.places[:, 0] >= 0
+    pair = np.repeat(np.arange(len(sources)), np.diff(fits.starts))[own]
+    (x, y), r, freedom = fits.t[own].T, fits.r[pair], fits.freedom[pair]
+    with_source, with_target = (t / np.sqrt(t**2 + freedom + 2) for t in (x, y))
+    t_given = (y - r * x) / np.sqrt((1 - r**2) * (freedom + 2) / (1 - with_source**2))
+    return Witnesses(
+        sources[pair],
+        targets[pair],
+        pool.origin[table.variables[table.members[fits.places[own, 0]]]],
+        z_pvalues(fisher_z(with_target, freedom + 1)),
+        z_pvalues(fisher_z(t_given / np.sqrt(1 + t_given**2), freedom)),
+    )
+
+
+def _of_claims(witnesses: Witnesses, claims: Bools) -> Witnesses:
+    kept = claims[witnesses.source, witnesses.target]
+    return Witnesses(*(values[kept] for values in vars(witnesses).values()))
+
+
+def _rules(claims: Bools, by_path: Bools) -> Array:
+    rule, (sources, targets) = np.zeros(claims.shape, np.int8), np.nonzero(claims)
+    codes = np.where(by_path[sources, targets], ancestry.TRANSITIVITY, ancestry.R1)
+    rule[sources, targets] = rule[targets, sources] = codes
+    return rule
+
+
+def _votes(witnesses: Witnesses, size: int) -> Array:
+    votes = np.zeros((size, size), np.int8)
+    np.add.at(votes, (witnesses.source, witnesses.target), 1)
+    return votes + votes.T
+
+
+def _parents(pool: WitnessPool, blankets: list[Blanket]) -> Parents:
+    return Parents(
+        np.repeat(np.arange(len(blankets)), [len(blanket.members) for blanket in blankets]),
+        pool.origin[np.concatenate([blanket.members for blanket in blankets])],
+        np.concatenate([blanket.correlation for blanket in blankets]),
+        z_pvalues(np.concatenate([blanket.z for blanket in blankets])),
+    )
