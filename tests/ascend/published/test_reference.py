@@ -1,4 +1,4 @@
-"""Agreement with causalASCEND 0.99.4, and with an independent implementation of the robust mode."""
+"""Agreement with causalASCEND 0.99.4."""
 
 import json
 from pathlib import Path
@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 
 import omistat as om
-from omistat_methods.ascend import partial
+from omistat_methods.ascend.published import partial
 from support import public_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.AnalysisWarning")
 
-REFERENCE = Path(__file__).parent / "reference"
+REFERENCE = Path(__file__).parents[1] / "reference"
 CASES = sorted(path.name for path in REFERENCE.iterdir() if path.is_dir())
 OPTIONS = {
     "alpha": "alpha",
@@ -95,19 +95,6 @@ def test_published_mode_equals_the_original_on_yeast(markers):
     mdata = fitted(genotypes, expression, mode="published")
     files = (f"{markers}_markers_expected.json", f"{markers}_markers_edges.csv")
     assert_reproduces(mdata, *(folder / name for name in files))
-
-
-@pytest.mark.parametrize(
-    "path", sorted(REFERENCE.glob("*/robust_matrix.csv")), ids=lambda p: p.parent.name
-)
-def test_default_equals_the_independent_implementation(path):
-    expected = pd.read_csv(path, index_col=0)
-    matrix = om.get.ancestral_matrix(fitted_case(path.parent.name))
-    np.testing.assert_array_equal(matrix.loc[expected.index, expected.columns], expected)
-
-
-def test_default_settles_where_the_original_does_not():
-    assert om.get.ascend_statistics(fitted_case("no_convergence"))["converged"]
 
 
 @pytest.mark.parametrize("case", CASES)

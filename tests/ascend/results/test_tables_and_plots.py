@@ -1,6 +1,6 @@
-"""Arguments, getters, storage and plots."""
+"""Getters, storage, findings and plots."""
 
-import warnings
+from pathlib import Path
 
 import anndata as ad
 import mudata as md
@@ -11,6 +11,8 @@ import pytest
 
 import omistat as om
 from omistat_containers.errors import AnalysisWarning
+from omistat_containers.runs import read_run
+from omistat_methods.ascend import method
 from support import FILE_FORMATS, reloaded
 
 TIERS = ("background", "foreground")
@@ -33,91 +35,17 @@ def fitted(sim):
     return sim.om.ascend(*TIERS, n_boot=10)
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"alpha": 0}, "alpha"),
-        ({"prescreen": 2}, "prescreen"),
-        ({"min_votes": 0}, "min_votes"),
-        ({"max_iter": 1.5}, "max_iter"),
-        ({"n_boot": -1}, "n_boot"),
-        ({"mode": "fast"}, "mode"),
-        ({"correlation": "kendall"}, "correlation"),
-        ({"mask_var": ["x1"]}, "at least 2"),
-        ({"mask_obs": ["s1", "s2"]}, "Too few samples"),
-        ({"adjust": "age"}, "obs column"),
-        ({"layer": {"rna": "counts"}}, "tier in layer"),
-    ],
-)
-def test_bad_arguments_leave_the_data_alone(sim, options, message):
-    with pytest.raises(om.InputError, match=message):
-        om.tl.ascend(sim, *TIERS, **options)
-    assert not sim["foreground"].uns
-
-
-def test_bad_tiers(sim):
-    for tiers, message in [(("snps", "foreground"), "modality"), (TIERS[:1] * 2, "two tiers")]:
-        with pytest.raises(om.InputError, match=message):
-            om.tl.ascend(sim, *tiers)
-    with pytest.raises(om.InputError, match="tier="):
-        om.tl.ascend(sim["foreground"], *TIERS)
-    sim["background"].X = np.ones(sim["background"].shape)
-    with pytest.raises(om.InputError, match="Every background feature is constant"):
-        om.tl.ascend(sim, *TIERS)
-
-
-def test_a_huge_foreground_is_refused_and_a_mask_helps():
-    sim = om.sim.two_tier(20, 3, 2)
-    genes = ad.AnnData(np.random.default_rng(0).normal(size=(20, 2001)), obs=sim.obs[[]])
-    mdata = md.MuData({"background": sim["background"], "foreground": genes})
-    with pytest.raises(om.InputError, match=r"limit is 2,000.*mask_var"):
-        om.tl.ascend(mdata, *TIERS)
-    om.tl.ascend(mdata, *TIERS, mask_var=["5", "7", "9"])
-    assert set(om.get.ancestral_matrix(mdata).index) == {"5", "7", "9"}
-    assert (mdata["foreground"].varm["ascend"]["status"] == "masked").sum() == 1998
-
-
-def test_samples_are_matched_by_name(sim):
-    partial = md.MuData({TIERS[0]: sim[TIERS[0]][:99:-1].copy(), TIERS[1]: sim[TIERS[1]].copy()})
-    with pytest.raises(om.InputError, match="100 samples with only one"):
-        om.tl.ascend(partial, *TIERS)
-    with pytest.warns(AnalysisWarning, match="Left out 100"):
-        om.tl.ascend(partial, *TIERS, missing="drop")
-    sim["background"].obs["late"] = np.arange(2000) >= 100
-    om.tl.ascend(sim, *TIERS, mask_obs="late")
-    pd.testing.assert_frame_equal(om.get.ascend_df(sim), om.get.ascend_df(partial))
-
-
-def test_covariates_and_layers_may_sit_in_either_tier(sim):
-    sim.obs["age"] = age = np.arange(2000.0)
-    expected = om.get.ascend_df(om.tl.ascend(sim, *TIERS, adjust="age", copy=True))
-    sim["background"].obs["pc1"] = age
-    for tier in TIERS:
-        sim[tier].layers["kept"], sim[tier].X = sim[tier].X, np.zeros(sim[tier].shape)
-    om.tl.ascend(sim, *TIERS, adjust="pc1", layer=dict.fromkeys(TIERS, "kept"))
-    pd.testing.assert_frame_equal(om.get.ascend_df(sim), expected)
-
-
-def test_warnings(sim):
-    with pytest.warns(AnalysisWarning, match="not settled"):
-        om.tl.ascend(sim, *TIERS, max_iter=1)
-    hidden = om.sim.two_tier(1000, 20, 15, r2=0.7, p_cross=0.2, effect=0, n_hidden=10, rng=100)
-    with pytest.warns(AnalysisWarning, match="hidden common causes"):
-        om.tl.ascend(hidden, *TIERS)
-    assert "hidden common causes" in om.get.methods_text(hidden)
-    assert om.get.ancestral_matrix(hidden, values="confounded").any(axis=None)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", AnalysisWarning)
-        om.tl.ascend(sim, *TIERS)
-
-
 def test_tables_agree(fitted):
     claims = om.get.ascend_df(fitted, relations=["ancestor", "non-descendant"])
     votes = om.get.ascend_witnesses(fitted)
     direct = claims.dropna(subset="votes").set_index(["source", "target"])["votes"]
     assert votes.groupby(["source", "target"]).size().to_dict() == direct.to_dict()
-    assert ((votes["pvalue_without"] <= 0.05) == (votes["rule"] == "R1")).all()
-    assert ((votes["pvalue_with"] <= 0.05) == (votes["rule"] == "R2")).all()
+    assert (claims["probability"] > 0.5).all() and (claims["qvalue"] <= 0.1).all()
+    table = om.get.ascend_df(fitted)
+    probability = om.get.ancestral_matrix(fitted, values="probability")
+    for row in table.itertuples():
+        assert row.probability == probability.loc[row.source, row.target]
+        assert row.probability >= probability.loc[row.target, row.source]
     genes = fitted["foreground"]
     matrix = om.get.ancestral_matrix(fitted).loc[genes.var_names, genes.var_names]
     np.testing.assert_array_equal(genes.varp["ascend"].toarray(), matrix.fillna(0))
@@ -183,3 +111,49 @@ def test_plots_name_features_and_use_given_axes(fitted):
     assert [label.get_text() for label in left.get_yticklabels()] == order
     assert om.pl.ascend_graph(fitted, max_claims=3, ax=right) is right
     assert len(right.lines) == 3 and "strongest 3" in right.get_title()
+
+
+@pytest.fixture(scope="module")
+def large():
+    sim = om.sim.two_tier(500, 600, 200, genotypes=True, r2=0.7, sparsity=0.99, p_cross=0.005)
+    sim["foreground"].var["symbol"] = sim["foreground"].var_names.str.upper()
+    return sim.om.ascend(*TIERS)
+
+
+def test_large_runs_draw_the_strongest_claims_or_a_neighbourhood(large):
+    assert len(om.pl.ascend_matrix(large).get_yticklabels()) == 50
+    assert len(om.pl.ascend_graph(large).lines) == 40
+    graph = om.get.ascend_graph(large)
+    gene = next(gene for gene in graph if 3 <= graph.degree(gene) <= 8)
+    drawn = om.pl.ascend_graph(large, feature=gene.upper(), label="symbol")
+    names = {text.get_text().lower() for text in drawn.texts if text.get_text().startswith("X")}
+    assert names == {gene, *nx.all_neighbors(graph, gene)}
+    matrix = om.pl.ascend_matrix(large, feature=gene, max_features=20)
+    assert names <= {label.get_text() for label in matrix.get_yticklabels()}
+    with pytest.raises(om.InputError, match="Unknown feature"):
+        om.pl.ascend_graph(large, feature="absent")
+
+
+def test_a_huge_table_is_cut_to_the_most_probable_pairs(large, monkeypatch):
+    monkeypatch.setattr(method, "_MOST_PAIRS", 1000)
+    monkeypatch.setattr(method, "_ROWS_BEYOND", 900)
+    shown = method.ASCEND.contents(read_run(large, None, mod=None))
+    expected = om.get.ascend_df(large)["probability"].nlargest(900)
+    assert sorted(shown.table["probability"]) == sorted(expected) and "Only the 900" in shown.legend
+
+
+def test_without_claims_the_most_probable_pairs_are_named_and_drawn():
+    sim = om.sim.two_tier(120, 20, 10, sparsity=0.7, p_cross=0.2).om.ascend(*TIERS, fdr=1e-6)
+    best = om.get.ascend_df(sim).nlargest(1, "probability").iloc[0]
+    findings = " ".join(om.get.findings(sim))
+    assert f"{best.source} → {best.target} ({best.probability:.2f}, not claimed)" in findings
+    assert "Why no claims" in findings and "More samples" in findings
+    assert "most probable pairs" in om.pl.ascend_graph(sim).get_title()
+
+
+def test_a_run_of_schema_1_is_shown_as_what_it_was():
+    old = om.io.read(Path(__file__).parents[2] / "schema_1" / "ascend.h5mu")
+    assert all(len(getter(old)) for getter in GETTERS)
+    assert "probability" not in om.get.ascend_df(old)
+    assert "robust mode of omistat 0.1" in om.get.methods_text(old)
+    assert om.pl.ascend_graph(old).lines and om.pl.ascend_matrix(old).images
