@@ -30,7 +30,9 @@ def assert_same(first, second, values=None):
     for name in values or ("ancestral", "votes", "pvalue", *["probability"] * weighed):
         expected = om.get.ancestral_matrix(first, values=name)
         actual = om.get.ancestral_matrix(second, values=name).loc[expected.index, expected.index]
-        np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-8 * (name == "probability") + 1e-290)
+        np.testing.assert_allclose(
+            actual, expected, rtol=1e-6, atol=1e-8 * (name == "probability") + 1e-290
+        )
     assert (om.get.ancestral_matrix(first) > 0).any(axis=None)
 
 
@@ -43,5 +45,3 @@ def slow_z(values, a, b, given):
     design = np.column_stack([np.ones(len(rows)), rows[:, list(given)]])
     residuals = rows[:, [a, b]] - design @ np.linalg.lstsq(design, rows[:, [a, b]])[0]
     return np.sqrt(len(rows) - len(given) - 3) * np.arctanh(abs(np.corrcoef(residuals.T)[0, 1]))
-
-

@@ -4,16 +4,13 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import anndata as ad
-import mudata as md
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import omistat as om
-from omistat_containers.matrix import Matrix
-from omistat_methods.ascend.weighing import evidence
 from ascend_cases import assert_same, combined, fit, tiers, with_gaps
+from omistat_methods.ascend.weighing import evidence
 from support import STORAGES, stored_as
 
 pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.AnalysisWarning")

@@ -1,15 +1,11 @@
 """The published search on large inputs, and its warnings."""
 
-import anndata as ad
-import mudata as md
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import omistat as om
-from ascend_cases import STRONG, assert_same, combined, fit, slow_z, tiers, with_gaps
-from omistat_containers.matrix import Matrix
+from ascend_cases import assert_same, fit, tiers, with_gaps
 from omistat_containers.errors import AnalysisWarning
 from omistat_methods.ascend import graph
 from omistat_methods.ascend.published import cycles, partial
@@ -37,7 +33,6 @@ def test_detours_beyond_one_word_of_bits():
     bits, expected = cycles.as_bits(edges), edges @ graph.closure(edges)
     found = [[cycles.has_detour(bits, a, b) for b in range(150)] for a in range(150)]
     np.testing.assert_array_equal(found, expected)
-
 
 
 @pytest.mark.parametrize(

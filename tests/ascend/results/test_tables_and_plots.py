@@ -2,15 +2,12 @@
 
 from pathlib import Path
 
-import anndata as ad
-import mudata as md
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 
 import omistat as om
-from omistat_containers.errors import AnalysisWarning
 from omistat_containers.runs import read_run
 from omistat_methods.ascend import method
 from support import FILE_FORMATS, reloaded

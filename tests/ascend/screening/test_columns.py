@@ -1,14 +1,12 @@
 """Adjustment, ranks and copies."""
 
-import anndata as ad
-import mudata as md
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import omistat as om
-from ascend_cases import STRONG, assert_same, combined, fit, slow_z, tiers, with_gaps
+from ascend_cases import assert_same, fit, slow_z, tiers, with_gaps
 from omistat_containers.matrix import Matrix
 from omistat_methods.ascend.screening import columns
 
@@ -69,5 +67,3 @@ def test_adjustment_conditions_on_the_covariates():
 def test_rank_tests_ignore_monotone_transforms():
     z, x = (with_gaps(tier, 0.02) for tier in tiers())
     assert_same(fit(z, x, correlation="rank"), fit(z**3, np.exp(x), correlation="rank"))
-
-

@@ -4,15 +4,13 @@ import warnings
 
 import anndata as ad
 import mudata as md
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 
 import omistat as om
-from omistat_containers.errors import AnalysisWarning
 from ascend_cases import assert_same, fit, tiers
-from support import FILE_FORMATS, reloaded
+from omistat_containers.errors import AnalysisWarning
 
 TIERS = ("background", "foreground")
 

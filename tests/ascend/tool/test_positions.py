@@ -53,7 +53,9 @@ def mdata():
 
 
 def cis(mdata, genes, markers=None, window=WINDOW):
-    return cis_markers(select(mdata, mod="x"), select(mdata, mod="z"), window, genes, markers).toarray()
+    return cis_markers(
+        select(mdata, mod="x"), select(mdata, mod="z"), window, genes, markers
+    ).toarray()
 
 
 @pytest.mark.parametrize("name", TABLES)

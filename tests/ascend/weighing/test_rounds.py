@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import anndata as ad
-import mudata as md
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -11,8 +9,7 @@ import pytest
 from scipy import stats
 
 import omistat as om
-from ascend_cases import STRONG, assert_same, combined, fit, slow_z, tiers, with_gaps
-from omistat_containers.matrix import Matrix
+from ascend_cases import STRONG, fit, slow_z, tiers, with_gaps
 from omistat_methods.ascend.weighing import paths, pool
 from support import public_data
 
@@ -22,7 +19,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.Analy
 REFERENCE = Path(__file__).parents[1] / "reference"
 
 
-@pytest.mark.parametrize("path", sorted(REFERENCE.glob("*/default.csv")), ids=lambda p: p.parent.name)
+@pytest.mark.parametrize(
+    "path", sorted(REFERENCE.glob("*/default.csv")), ids=lambda p: p.parent.name
+)
 def test_equals_a_separate_plain_implementation(path):
     expected = pd.read_csv(path, index_col=["source", "target"])
     files = (path.with_name(f"{tier}ground.csv.gz") for tier in ("back", "fore"))
@@ -90,7 +89,9 @@ def test_paths_multiply_and_never_close_a_cycle():
     by_path = paths.follow_paths(links, np.zeros((3, 3)))
     np.testing.assert_allclose(links, [[0, 0.9, 0.72], [0, 0, 0.8], [0.3, 0, 0]])
     assert np.argwhere(by_path).tolist() == [[0, 2]]
-    np.testing.assert_allclose(paths.qvalues(links)[[0, 1, 0, 2], [1, 2, 2, 0]], [0.1, 0.15, 0.58 / 3, 0.35])
+    np.testing.assert_allclose(
+        paths.qvalues(links)[[0, 1, 0, 2], [1, 2, 2, 0]], [0.1, 0.15, 0.58 / 3, 0.35]
+    )
 
 
 def test_no_claims_under_the_null_with_gaps():
@@ -120,6 +121,8 @@ def test_measurement_error_needs_cis_markers_and_the_findings_say_so():
     assert all(words in findings for words in ("measurement error", "Most probable", "cis_window"))
     fitted = fit(z, x, positions=folder / "positions.csv.gz", cis_window=0)
     claims = om.get.ascend_df(fitted, relations="ancestor")
-    truth = nx.transitive_closure(nx.DiGraph(pd.read_csv(folder / "edges.csv.gz").to_numpy().tolist()))
+    truth = nx.transitive_closure(
+        nx.DiGraph(pd.read_csv(folder / "edges.csv.gz").to_numpy().tolist())
+    )
     true = [truth.has_edge(row.source, row.target) for row in claims.itertuples()]
     assert len(true) > 100 and np.mean(true) >= 0.9
