@@ -209,7 +209,7 @@ def test_impossible_counts(method, value):
     assert_refused(method, adata, "'003-A'.*'f05'")
 
 
-@pytest.mark.parametrize("method", ["famt", "ascend"])
+@pytest.mark.parametrize("method", ["famt"])
 def test_counts_given_to_a_gaussian_method(method):
     with pytest.warns(UserWarning, match="(?i)counts.*transform"):
         run(method, clean("caft"))

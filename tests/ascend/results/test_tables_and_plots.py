@@ -86,7 +86,7 @@ def test_a_run_without_claims(file_format, tmp_path):
     loaded = reloaded(sim["foreground"], file_format, tmp_path)
     assert om.get.ascend_witnesses(loaded).empty and om.get.ascend_parents(loaded).empty
     assert not om.get.ascend_graph(loaded).edges and "0 causal claims" in om.get.summary(loaded)
-    assert om.pl.ascend_graph(loaded).texts[0].get_text() == "No causal claims"
+    assert om.pl.ascend_graph(loaded).get_title().startswith("No causal claims")
 
 
 def test_results_follow_slicing_and_renaming(fitted):

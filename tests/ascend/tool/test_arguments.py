@@ -52,9 +52,9 @@ def test_bad_arguments_leave_the_data_alone(sim, options, message):
 
 
 def test_bad_tiers(sim):
-    for tiers, message in [(("snps", "foreground"), "modality"), (TIERS[:1] * 2, "two tiers")]:
+    for names, message in [(("snps", "foreground"), "modality"), (TIERS[:1] * 2, "two tiers")]:
         with pytest.raises(om.InputError, match=message):
-            om.tl.ascend(sim, *tiers)
+            om.tl.ascend(sim, *names)
     with pytest.raises(om.InputError, match="tier="):
         om.tl.ascend(sim["foreground"], *TIERS)
     sim["background"].X = np.ones(sim["background"].shape)

@@ -190,7 +190,8 @@ def _weighing_steps(run: Run) -> list[str]:
 
 
 def _voting_steps(run: Run) -> list[str]:
-    params = run.params
+    params, is_guarded = run.params, v.N_GUARDED_FEATURES in run
+    n_guarded = run[v.N_GUARDED_FEATURES] if is_guarded else 0
     return [
         f"Markov blankets were found by IAMB at level {params['alpha_blanket']}"
         + (", divided by their number." if params["correct_blankets"] else "."),
@@ -198,8 +199,8 @@ def _voting_steps(run: Run) -> list[str]:
         + (", with Benjamini-Hochberg adjustment over pairs" if params["correct_pairs"] else "")
         + f", and a claim needed {counted(params['min_votes'], 'witness', 'witnesses')}.",
         f"As {run[v.N_CONFOUNDED_PAIRS]:,} pairs showed signs of hidden common causes, claims on "
-        f"{counted(run[v.N_GUARDED_FEATURES], 'feature')} were made by rule R1 only, with a fall "
+        f"{counted(n_guarded, 'feature')} were made by rule R1 only, with a fall "
         "of at least 3 in the witness's z."
-        if run.get(v.N_GUARDED_FEATURES)
+        if n_guarded
         else "",
     ]

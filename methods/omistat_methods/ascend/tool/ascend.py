@@ -130,7 +130,8 @@ def ascend(
     mask_background
         Background features to use, given like `mask_var`.
     missing
-        Whether samples that lack metadata or a tier `"raise"` an error or `"drop"` out.
+        Whether samples that lack metadata `"raise"` an error or `"drop"` out. Those that lack a
+        tier are left out, with a warning.
 
     Returns
     -------
@@ -205,4 +206,5 @@ def ascend(
         key=key_added,
         copy=copy,
         findings=wording.findings,
+        procedure=wording.procedure,
     )

@@ -7,6 +7,8 @@ from omistat_containers.arrays import Bools, Floats
 LIKELY = 0.5
 """A link starts a path, and an ancestor becomes a witness or a claim, above this probability."""
 
+_DECIMALS = 11  # probabilities that agree so far are tied, whatever the order of the sums
+
 
 def follow_paths(probability: Floats, pvalue: Floats) -> Bools:
     """Raise links' probabilities, in place, to those of paths. Returns where a path did so.
@@ -15,7 +17,7 @@ def follow_paths(probability: Floats, pvalue: Floats) -> Bools:
     product of its links. Equal links go by their `pvalue`, so that column order does not matter.
     """
     links = np.nonzero(probability > LIKELY)
-    order = np.lexsort((pvalue[links], -probability[links].round(10)))
+    order = np.lexsort((pvalue[links], -probability[links].round(_DECIMALS)))
     nodes, ends = np.unique(np.array(links), return_inverse=True)
     path = np.eye(len(nodes))
     for a, b in ends.reshape(2, -1).T[order].tolist():
@@ -38,10 +40,9 @@ def qvalues(probability: Floats) -> Floats:
 
     It is at least half the pair's own chance of error, so that sure claims cannot carry weak ones.
     """
-    possible = probability > np.finfo(float).epsneg / 2  # the others all have the error 1
-    errors, level, counts = np.unique(
-        1 - probability[possible], return_inverse=True, return_counts=True
-    )
+    possible = probability > 10.0**-_DECIMALS
+    errors = (1 - probability[possible]).round(_DECIMALS)
+    errors, level, counts = np.unique(errors, return_inverse=True, return_counts=True)
     shares = np.cumsum(errors * counts) / np.cumsum(counts)
     n_pairs = probability.size - len(probability)
     qvalue = np.full(probability.shape, max(1 - probability.sum() / n_pairs, 1 / 2))
