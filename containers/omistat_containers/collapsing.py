@@ -9,42 +9,68 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from omistat_containers.arrays import Floats
+from omistat_containers.counts import COUNTS_LAYER
 from omistat_containers.errors import InputError, listing
 from omistat_containers.matrix import Matrix
-from omistat_containers.notes import NOTES_KEY, get_note
+from omistat_containers.messages import Argument
+from omistat_containers.notes import note_step
+from omistat_containers.phylogeny import tree_of_tips
+from omistat_containers.runs import stored_runs
 from omistat_containers.selection import annotations
 from omistat_containers.taxonomy import RANKS, last_rank, nested_ids, rank_name, with_ranks
-
-_ADDITIVE_UNITS = (None, "counts", "proportions", "percentages")
+from omistat_containers.units import check_additive, note_units
 
 
 def collapse(adata: AnnData, rank: str) -> AnnData:
     """A new table with the sums of the features that share a lineage down to `rank`."""
     rank = rank_name(rank)
-    if (units := get_note(adata, "units")) not in _ADDITIVE_UNITS:
-        raise InputError(f"Values in {units} cannot be added up. Agglomerate before transforming.")
+    units = None if adata.X is None else check_additive(adata)
     if nested_ids(adata.var_names):
         adata = adata[:, rows_at_rank(adata.var_names, rank)]
     var = with_ranks(annotations(adata.var))
     present = [name for name in RANKS if name in var]
     if rank not in present:
-        raise InputError(
-            f"The taxonomy has no rank {rank!r}. Choose from: {listing(present, 9)}."
-            if present
-            else "There is no taxonomy in var. Add one with om.io.read(..., taxonomy=)."
-        )
+        if not present:
+            add = "Add one with ", Argument("taxonomy", of="io.read"), "."
+            raise InputError("The table has no taxonomy.", add, argument="rank")
+        choices = f"Choose from: {listing(present, 9)}."
+        raise InputError(f"The taxonomy has no rank {rank!r}.", choices, argument="rank")
     lineages = var[present[: present.index(rank) + 1]]
     groups = lineages.groupby(list(lineages), dropna=False, observed=True, sort=False).ngroup()
     _, first, codes, sizes = np.unique(groups, True, True, True)
     members = sparse.csr_matrix((np.ones(len(codes), np.int64), (np.arange(len(codes)), codes)))
     taxa = lineages.iloc[first].assign(n_features=sizes)
-    return AnnData(
+    result = AnnData(
         None if adata.X is None else _sums(adata.X, members),
         obs=annotations(adata.obs).copy(),
         var=taxa.set_axis(taxon_ids(lineages.iloc[first])),
-        layers={k: _sums(v, members) for k, v in adata.layers.items() if k == "counts"},
-        uns={key: deepcopy(adata.uns[key]) for key in [NOTES_KEY] if key in adata.uns},
+        layers={k: _sums(v, members) for k, v in adata.layers.items() if k == COUNTS_LAYER},
+        **_still_valid(adata),
     )
+    note_units(result, units)
+    note_step(result, f"Features were summed to the {rank} level, giving {result.n_vars:,} taxa.")
+    if isinstance(tree := result.uns.get("tree"), str):
+        # As in phyloseq: a rank's members need not form a clade, so no inner node stands for them.
+        by_size = pd.Series(_feature_totals(adata)).groupby(codes)
+        tips = dict(zip(adata.var_names[by_size.idxmax()], result.var_names, strict=True))
+        result.uns["tree"] = tree_of_tips(tree, tips)
+    return result
+
+
+def _still_valid(adata: AnnData) -> dict[str, dict[str, Any]]:
+    """Copies of what is stored by sample or in `uns`, but for runs, which describe old features."""
+    stale = {entry for run in stored_runs(adata) for entry in run.entries()}
+    return {
+        slot: {k: deepcopy(v) for k, v in getattr(adata, slot).items() if (slot, k) not in stale}
+        for slot in ("obsm", "obsp", "uns")
+    }
+
+
+def _feature_totals(adata: AnnData) -> Floats:
+    if adata.X is None:
+        return np.zeros(adata.n_vars)
+    return np.nan_to_num(np.asarray(Matrix.of(adata).stored().sum(axis=0), float).ravel())
 
 
 def rows_at_rank(lineages: pd.Index, rank: str) -> Any:
@@ -53,7 +79,9 @@ def rows_at_rank(lineages: pd.Index, rank: str) -> Any:
     if len(ranks) and rank not in ranks:
         present = [name for name in RANKS if name in ranks]
         raise InputError(
-            f"No row has the rank {rank!r}. Set rank= to one of {listing(present, 9)}."
+            f"No row has the rank {rank!r}.",
+            f"Choose from: {listing(present, 9)}.",
+            argument="rank",
         )
     return ranks == rank
 

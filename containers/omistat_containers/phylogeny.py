@@ -1,6 +1,8 @@
 """Use the tree in `uns["tree"]`, which is Newick text."""
 
 import io
+from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from scipy import sparse
 from omistat_containers.arrays import Floats
 from omistat_containers.errors import InputError, listing, optional_import
 from omistat_containers.messages import Argument
+from omistat_containers.readers.newick import newick_text
 from omistat_containers.selection import check_unique
 
 
@@ -22,6 +25,19 @@ def parse_tree(newick: str) -> Any:
         return skbio.TreeNode.read(text, "newick", convert_underscores=False, verify=False)
     except (skbio.io.NewickFormatError, ValueError) as error:
         raise InputError(f"The tree is not valid Newick text: {error}") from error
+
+
+def tree_of_tips(newick: str, names: Mapping[str, str]) -> str:
+    """The tree that joins those of the tips that it has, under new names."""
+    tree = parse_tree(newick)
+    if not (tips := {tip.name for tip in tree.tips()} & names.keys()):
+        raise InputError(
+            f"The tree has none of the features, such as {listing(names, 3)}.",
+            "Use the tree built for this table.",
+        )
+    return newick_text(
+        tree.shear(tips), attrgetter("children"), lambda tip: names[tip.name], attrgetter("length")
+    )
 
 
 def branches(adata: AnnData, taxa: pd.Index) -> tuple[sparse.csc_array, Floats]:

@@ -12,7 +12,7 @@ from mudata import MuData
 from omistat_containers.arrays import Array, Bools
 from omistat_containers.errors import InputError, check_choice, counted, listing, unknown, warn
 from omistat_containers.matrix import Matrix, missing_code
-from omistat_containers.messages import Argument, Code
+from omistat_containers.messages import Argument, Code, Sentence
 
 Container: TypeAlias = AnnData | MuData
 Columns: TypeAlias = str | Sequence[str] | None
@@ -80,7 +80,7 @@ def select(
     ).iloc[rows]
     missing_value = missing_code(adata, source)
     selection = Selection(data, mod, layer, Matrix(source, rows, features, missing_value), obs)
-    selection = _without_gaps(selection, missing)
+    selection = _without_gaps(_with_modalities(selection), missing)
     if 0 in selection.matrix.shape:
         raise InputError(
             "Nothing to analyse: {} samples and {} features are left.".format(
@@ -91,11 +91,12 @@ def select(
     return selection
 
 
-def align(first: Selection, second: Selection, missing: Missing) -> tuple[Selection, Selection]:
-    """Two modalities on the same samples, in the order of the first."""
+def align(
+    first: Selection, second: Selection, missing: Missing = "drop"
+) -> tuple[Selection, Selection]:
+    """Two modalities on the samples that have both, in the order of the first."""
     if first.samples.equals(second.samples):
         return first, second
-    lacking = first.samples.symmetric_difference(second.samples)
     shared = first.samples.intersection(second.samples, sort=False)
     if shared.empty:
         raise InputError(
@@ -103,8 +104,9 @@ def align(first: Selection, second: Selection, missing: Missing) -> tuple[Select
             f"against {listing(second.samples, 3)}.",
             "Give the samples the same ids in both.",
         )
-    if len(lacking):
-        drop_or_raise(f"only one of {first.mod!r} and {second.mod!r}", lacking, missing)
+    for one, other in ((first, second), (second, first)):
+        if len(lacking := one.samples[~one.samples.isin(other.adata.obs_names)]):
+            _warn_of_absent([str(other.mod)], lacking, len(shared))
     return (
         first.take_samples(first.samples.get_indexer(shared)),
         second.take_samples(second.samples.get_indexer(shared)),
@@ -147,25 +149,21 @@ def annotations(frame: Any) -> pd.DataFrame:
 
 
 def obs_column(data: Container, mod: str | None, name: str) -> pd.Series:
-    """A metadata column in the modality's order. A MuData's global columns are visible too."""
+    """A metadata column in the modality's order. A MuData's global columns are visible too.
+
+    Failing a column of that name, `"modality:name"` is a column, a feature or a stored value by
+    sample of any modality; samples that lack the modality have gaps.
+    """
     adata = modality(data, mod)
     own = annotations(adata.obs)
     as_read = str(name).replace("/", "_")  # io.read renames such columns so that they save
     if name not in (known := {*own, *data.obs}) and as_read in known:
         name = as_read
-    if not isinstance(data, MuData):
+    if name not in known:
+        return _of_modality(data, name, [*own, *data.obs]).reindex(adata.obs_names).rename(name)
+    if data is adata or name not in data.obs:
         return _column(own, name, _METADATA_COLUMN)
-    visible = {
-        f"{other}:{column}": values
-        for other, table in data.mod.items()
-        for column, values in annotations(table.obs).items()
-    }
-    visible.update(data.obs.items())
-    if name not in own and name not in visible:
-        raise _unknown_column(_METADATA_COLUMN, name, [*own, *visible])
-    if name not in visible:
-        return _column(own, name, _METADATA_COLUMN)
-    shared = visible[name].reindex(adata.obs_names)
+    shared = _column(data.obs, name, _METADATA_COLUMN).reindex(adata.obs_names)
     if name not in own:
         return shared
     both = own[name].notna() & shared.notna()
@@ -218,6 +216,62 @@ def refuse_backed(selection: Selection, copy: bool) -> None:
         )
 
 
+def _modality_in(data: Container, name: str) -> str | None:
+    """The modality that a name starts with, as in "modality:name"."""
+    mods = data.mod if isinstance(data, MuData) else ()
+    return max((mod for mod in mods if str(name).startswith(f"{mod}:")), key=len, default=None)
+
+
+def _of_modality(data: Container, name: str, columns: list[str]) -> pd.Series:
+    from omistat_containers import sample_values as by_sample  # stored runs build on this module
+
+    tables = data.mod if isinstance(data, MuData) else {}
+    if (mod := _modality_in(data, name)) is None:
+        if name in tables:
+            raise InputError(
+                f"{name!r} is a modality, not a column.",
+                f"Name one of its features as '{name}:feature', and in a formula within backticks.",
+                column=name,
+            )
+        if (
+            not tables
+            and ":" in str(name)
+            and (own := by_sample.sample_values(data, name)) is not None
+        ):
+            return own
+        others = [f"{other}:{column}" for other, table in tables.items() for column in table.obs]
+        raise _unknown_column(_METADATA_COLUMN, name, [*columns, *others])
+    table, rest = tables[mod], name.removeprefix(f"{mod}:")
+    check_unique(table.obs_names, f"{mod!r} sample")
+    if rest in table.obs.columns:
+        return _column(annotations(table.obs), rest, _METADATA_COLUMN)
+    if (values := by_sample.sample_values(table, rest)) is None:
+        names = [*table.obs.columns, *by_sample.sample_value_names(table)]
+        raise unknown("column or feature", name, (f"{mod}:{n}" for n in names), column=name)
+    return values
+
+
+def _with_modalities(selection: Selection) -> Selection:
+    """Leave out the samples that lack a modality which the columns come from."""
+    data, absent, mods = selection.container, np.zeros(len(selection.obs), bool), {}
+    for name, values in selection.obs.items():
+        if (mod := _modality_in(data, str(name))) is not None:
+            lacking = values.isna().to_numpy() & ~selection.samples.isin(data.mod[mod].obs_names)
+            absent |= lacking
+            mods[mod] = lacking.any()
+    if not absent.any():
+        return selection
+    _warn_of_absent(list(filter(mods.get, mods)), selection.samples[absent], int((~absent).sum()))
+    return selection.take_samples(~absent)
+
+
+def _warn_of_absent(mods: list[str], samples: pd.Index, n_left: int) -> None:
+    warn(
+        f"Left out {counted(len(samples), 'sample')} with no {' or '.join(map(repr, mods))} data, "
+        f"which leaves {n_left:,}: {listing(samples)}."
+    )
+
+
 def _column(frame: pd.DataFrame, name: str, what: str) -> pd.Series:
     if name not in frame.columns:
         raise _unknown_column(what, name, frame.columns)
@@ -254,7 +308,9 @@ def _source(adata: AnnData, layer: str | None) -> Any:
 def _sample_mask(data: Container, mod: str | None, mask: Mask) -> Bools:
     names = modality(data, mod).obs_names
     if isinstance(mask, str):
-        mask = obs_column(data, mod, mask)
+        other, mask = _modality_in(data, mask), obs_column(data, mod, mask)
+        if other is not None:
+            mask = mask.astype(object).where(names.isin(data.mod[other].obs_names), False)
     elif isinstance(data, MuData) and not isinstance(mask, pd.Series):
         values = np.asarray(mask)
         if values.dtype == bool and values.shape == (data.n_obs,):
@@ -306,7 +362,7 @@ def _without_gaps(selection: Selection, missing: Missing) -> Selection:
     return selection.take_samples(~incomplete)
 
 
-def drop_or_raise(fault: str, samples: pd.Index, missing: Missing) -> None:
+def drop_or_raise(fault: str, samples: pd.Index, missing: Missing, *remedies: Sentence) -> None:
     """Warn that samples with a fault are left out, or refuse them, as `missing` says."""
     subject = f"{counted(len(samples), 'sample')} with {fault}"
     if missing == "raise":
@@ -314,6 +370,7 @@ def drop_or_raise(fault: str, samples: pd.Index, missing: Missing) -> None:
             f"Found {subject}: {listing(samples)}.",
             "Complete the data.",
             ("Or leave these samples out with ", Argument("missing", "drop"), "."),
+            *remedies,
             argument="missing",
         )
     warn(f"Left out {subject}: {listing(samples)}.")

@@ -1,6 +1,7 @@
 """Taxonomic ranks as `var` columns, and the readable feature names they give."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,6 +10,7 @@ from anndata import AnnData
 
 from omistat_containers.arrays import Array
 from omistat_containers.errors import InputError, check_choice, listing, unknown
+from omistat_containers.messages import Argument, Function
 from omistat_containers.selection import annotations
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
@@ -19,6 +21,11 @@ _DIVIDER = re.compile(r"[;|]")
 _PREFIX = re.compile(r"^(?:(?P<letter>[a-zA-Z]|sk)__|D_\d+__|__)")
 _TOP_RANK = re.compile(r"([dk]|sk|D_0)__|(Bacteria|Archaea|Eukaryota|Fungi|Viruses)([;|]|$)")
 _CONFIDENCE = re.compile(r"\(\d+(\.\d+)?\)$")
+_PLACEHOLDER = re.compile(
+    r"un(cultured|identified|classified|known)|(\w+[ _])?metagenome$|incertae[ _]sedis$|sp\.?$",
+    re.IGNORECASE,
+)
+_LONGEST_ID = 12  # longer ones are hashes or sequences, of which the start is enough
 _NO_NAME = ("na", "unassigned", "unclassified", "unknown")
 
 
@@ -30,24 +37,46 @@ def rank_columns(adata: AnnData) -> pd.DataFrame:
 
 
 def feature_labels(adata: AnnData, positions: Array, label: str | None = None) -> list[str]:
-    """Names for plots: the `var` column `label`, or the lowest known rank beside the id."""
-    if label is not None:
-        if label not in adata.var:
-            raise unknown("var column", label, adata.var.columns)
-        names = annotations(adata.var)[label].iloc[positions]
-        return [
-            feature if pd.isna(name) else str(name)
-            for feature, name in zip(names.index, names, strict=True)
-        ]
-    ranks = rank_columns(adata).iloc[positions].to_numpy(object)
-    labels = []
-    for feature, lineage in zip(adata.var_names[positions], ranks, strict=True):
-        known = [str(name) for name in lineage[np.asarray(pd.notna(lineage))] if str(name)]
-        if known and known[-1] not in feature:
-            labels.append(f"{known[-1]} ({feature if len(feature) <= 12 else feature[:8] + '…'})")
-        else:
-            labels.append(feature)
-    return labels
+    """Names for people: the `var` column `label`, or the lowest known rank, or the id.
+
+    An id that says nothing of the taxon stands beside its name, as does any that tells two apart.
+    """
+    var = annotations(adata.var)
+    ids = [str(feature) for feature in adata.var_names[positions]]
+    if label is None:
+        ranks = rank_columns(adata).iloc[positions].rename(columns=str.lower)
+        lineages = ranks.to_numpy(object, na_value="")
+        taxa = [_lowest_name(dict(zip(ranks, map(str, row), strict=True))) for row in lineages]
+        names = list(map(_taxon_label, taxa, ids))
+    elif label in var.columns:
+        given = var[label].iloc[positions].to_numpy(object, na_value="")
+        names = [str(name) or feature for name, feature in zip(given, ids, strict=True)]
+    else:
+        raise unknown(Argument("label", bare=True), label, var.columns)
+    uses = Counter(name for name, _ in set(zip(names, ids, strict=True)))
+    return [
+        name if uses[name] == 1 or name == feature else f"{name} ({feature})"
+        for name, feature in zip(names, ids, strict=True)
+    ]
+
+
+def _lowest_name(lineage: dict[str, str]) -> str:
+    """The lowest rank that has a real name. An epithet gets its genus, and a strain its species."""
+    known = {rank: name for rank, name in lineage.items() if name and not _PLACEHOLDER.match(name)}
+    if "species" in known and "genus" in known and known["species"][0].islower():
+        known["species"] = f"{known['genus']} {known['species']}"
+    if "strain" in known and "species" in known and known["species"] not in known["strain"]:
+        known["strain"] = f"{known['species']} {known['strain']}"
+    return next(reversed(known.values()), "")
+
+
+def _taxon_label(name: str, feature: str) -> str:
+    own = _PREFIX.sub("", feature)
+    if name and (_TOP_RANK.match(feature) or f" {name}".endswith(f" {own}")):
+        return name
+    if name.replace("_", " ") in feature.replace("_", " "):
+        return feature
+    return f"{name} ({feature if len(feature) <= _LONGEST_ID else feature[:8] + '…'})"
 
 
 def rank_name(rank: str) -> str:
@@ -109,8 +138,9 @@ def check_one_rank(ids: pd.Index) -> None:
     if nested := nested_ids(ids):
         raise InputError(
             f"The table holds nested ranks: {listing(nested, 2)} and their members, so reads "
-            'count several times. Choose one rank: om.io.read(..., rank="species") or '
-            'om.pp.agglomerate(data, "species").'
+            "count several times.",
+            ("Choose one rank with ", Argument("rank", "species", of="io.read"), "."),
+            (Function("pp.agglomerate"), " picks one from a table that is read already."),
         )
 
 

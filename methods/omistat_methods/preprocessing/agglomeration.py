@@ -1,21 +1,24 @@
 """Add up taxa to a higher rank."""
 
-from typing import Any
+from copy import deepcopy
+from typing import TypeVar
 
+from anndata import AnnData
 from mudata import MuData
 
 from omistat_containers.collapsing import collapse
 from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.selection import (
-    Container,
     modality,
     modality_name,
 )
 from omistat_methods.common.public import public
 
+_Data = TypeVar("_Data", AnnData, MuData)
+
 
 @public
-def agglomerate(data: Container, rank: str, *, mod: str | None = None) -> Any:
+def agglomerate(data: _Data, rank: str, *, mod: str | None = None) -> _Data:
     """Add up the features that share a lineage down to a rank.
 
     Namesakes in different families stay apart, and features that are unclassified at the rank
@@ -28,8 +31,10 @@ def agglomerate(data: Container, rank: str, *, mod: str | None = None) -> Any:
 
     Returns
     -------
-    A new container with `obs`, the summed `X` and `layers["counts"]`, and in `var` the lineage
-    and `n_features`. The tree and the stored runs, which describe the old features, are left out.
+    A new container with the summed `X` and `layers["counts"]`, and in `var` the lineage and
+    `n_features`. In the tree each taxon takes the tip of its most abundant member. The table's
+    stored runs, which describe the old features, are left out; `obs`, `obsm` and the rest of `uns`
+    stay.
 
     Examples
     --------
@@ -48,5 +53,12 @@ def agglomerate(data: Container, rank: str, *, mod: str | None = None) -> Any:
     tables = {name: collapsed if name == chosen else t.copy() for name, t in data.mod.items()}
     with quiet_mudata():
         result = MuData(tables)
-    result.obs = data.obs.reindex(result.obs_names)
+        result = (
+            result if result.obs_names.equals(data.obs_names) else result[data.obs_names].copy()
+        )
+    result.obs = data.obs.copy()
+    result.uns = deepcopy(dict(data.uns))
+    for slot in ("obsm", "obsp"):
+        for key in getattr(data, slot).keys() - data.mod.keys():  # those are mudata's own masks
+            getattr(result, slot)[key] = getattr(data, slot)[key].copy()
     return result
