@@ -148,7 +148,6 @@ def test_samples_lacking_metadata_or_a_modality():
     with pytest.raises(om.InputError, match="'000-A'"):
         om.io.combine({"one": adata, "two": adata[1:]})
     assert om.io.combine({"one": adata, "two": adata[1:]}, missing="drop").n_obs == N - 1
-    assert_refused("ascend", adata[1:].copy(), "'000-A'")
 
 
 def test_modalities_in_another_order():

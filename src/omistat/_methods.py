@@ -6,6 +6,7 @@ from omistat_methods.caft.method import CAFT, CAFT_ESTIMATE
 from omistat_methods.common.method import Method
 from omistat_methods.famt.method import FAMT, REMOVE_FACTORS
 from omistat_methods.kmer_topics.method import QUANTIFY, TOPICS
+from omistat_methods.mirkat.method import MIRKAT
 from omistat_methods.survbal.method import MIRKATS, SCORE_BALANCE, SURVBAL
 
 METHODS = [
@@ -17,6 +18,7 @@ METHODS = [
     FAMT,
     REMOVE_FACTORS,
     ASCEND,
+    MIRKAT,
     TOPICS,
     QUANTIFY,
 ]

@@ -29,6 +29,7 @@ from omistat_methods.kmer_topics.results import (
     topic_words,
     topics_df,
 )
+from omistat_methods.mirkat.results.tables import mirkat_df
 from omistat_methods.survbal.results import (
     mirkats_df,
     survbal_curves,
@@ -57,6 +58,7 @@ __all__ = [
     "famt_top_loadings",
     "findings",
     "methods_text",
+    "mirkat_df",
     "mirkats_df",
     "quantify_df",
     "runs",

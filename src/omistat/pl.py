@@ -24,6 +24,7 @@ from omistat_methods.kmer_topics.plots import (
     topics_trace,
     topics_words,
 )
+from omistat_methods.mirkat.plots.shares import mirkat_shares
 from omistat_methods.survbal.plots import (
     survbal_curves,
     survbal_km,
@@ -48,6 +49,7 @@ __all__ = [
     "forest",
     "genome_tree",
     "kmer_frequencies",
+    "mirkat_shares",
     "pvalues",
     "quantify_shares",
     "survbal_curves",

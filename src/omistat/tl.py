@@ -4,6 +4,7 @@ from omistat_methods.ascend.tool.ascend import ascend
 from omistat_methods.caft.tool import caft, caft_estimate, caft_test
 from omistat_methods.famt.tool import famt, remove_factors
 from omistat_methods.kmer_topics.tool import project_topics, topics
+from omistat_methods.mirkat.tool.mirkat import mirkat
 from omistat_methods.survbal.tool import mirkats, score_balance, survbal
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "caft_estimate",
     "caft_test",
     "famt",
+    "mirkat",
     "mirkats",
     "project_topics",
     "remove_factors",

@@ -193,9 +193,8 @@ def test_combine_turns_a_transposed_file(tmp_path):
     np.testing.assert_array_equal(mdata["two"].X, COUNTS)
 
 
-def test_a_rank_leaves_the_tree_out():
-    with pytest.warns(UserWarning, match="Left out the tree"):
-        assert "tree" not in om.io.read(R / "phyloseq.rds", rank="genus").uns
+def test_the_tree_follows_a_rank():
+    assert "Blautia" in om.io.read(R / "phyloseq.rds", rank="genus").uns["tree"]
 
 
 def test_the_users_object_is_left_alone():

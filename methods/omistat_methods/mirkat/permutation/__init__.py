@@ -1,0 +1,1 @@
+"""The permutation test, on arrays."""

@@ -1,0 +1,43 @@
+"""Keep unequal sequencing depth from passing for a difference between communities."""
+
+import numpy as np
+import scipy
+
+from omistat_containers.arrays import Floats
+from omistat_methods.mirkat.permutation.schemes import leftover
+from omistat_methods.preprocessing.composition import Composition
+
+_TREND_PVALUE = 0.05
+_SPARED_SHARE = 0.05  # of samples, or one outlier in the tested column would thin all the rest
+_SMALLEST_TREND = 0.05  # in log depth; rarefied tables differ by rounding alone
+
+
+def excess_depth(table: Composition, tested: Floats, covariates: Floats) -> Floats | None:
+    """The factor by which the tested variable deepens each sample, or None if it does not."""
+    depth = np.log(table.totals if table.kind == "counts" else 1 / table.limits)
+    depth = leftover(depth, covariates)
+    trend = tested @ (tested.T @ depth)
+    df = len(depth) - tested.shape[1] - covariates.shape[1]
+    if np.ptp(trend) < _SMALLEST_TREND:
+        return None
+    unexplained = ((depth - trend) ** 2).sum() / (depth @ depth)
+    if scipy.special.betainc(df / 2, tested.shape[1] / 2, unexplained) > _TREND_PVALUE:
+        return None
+    return np.exp(np.maximum(trend - np.quantile(trend, _SPARED_SHARE), 0))
+
+
+def thinned(table: Composition, excess: Floats, rng: np.random.Generator) -> Floats:
+    """Samples × taxa, as if sequenced less deeply by those factors. No sample is emptied."""
+    cells = table.values.copy()
+    factor = excess[cells.indices]
+    if table.kind == "counts":
+        cells.data = rng.binomial(cells.data.astype(np.int64), 1 / factor).astype(float)
+    else:
+        # Profiles have no reads. A value is reported with chance h² / (1 + h²) at h detection
+        # limits, as CAFT has it, and so survives with the ratio of the two chances.
+        height = (cells.data / table.limits[cells.indices]) ** 2
+        cells.data *= rng.random(cells.nnz) < (1 + height) / (factor**2 + height)
+    values = cells.toarray()
+    emptied = ~values.any(axis=1)
+    values[emptied] = table.values[emptied].toarray()
+    return values
