@@ -52,8 +52,9 @@ def collapse(adata: AnnData, rank: str) -> AnnData:
     note_step(result, f"Features were summed to the {rank} level, giving {result.n_vars:,} taxa.")
     if isinstance(tree := result.uns.get("tree"), str):
         # As in phyloseq: a rank's members need not form a clade, so no inner node stands for them.
-        by_size = pd.Series(_feature_totals(adata)).groupby(codes)
-        tips = dict(zip(adata.var_names[by_size.idxmax()], result.var_names, strict=True))
+        shares = pd.DataFrame({"share": _mean_shares(adata), "taxon": codes}, adata.var_names)
+        largest = shares.sort_index().groupby("taxon")["share"].idxmax()
+        tips = dict(zip(largest, result.var_names, strict=True))
         result.uns["tree"] = tree_of_tips(tree, tips)
     return result
 
@@ -67,10 +68,13 @@ def _still_valid(adata: AnnData) -> dict[str, dict[str, Any]]:
     }
 
 
-def _feature_totals(adata: AnnData) -> Floats:
+def _mean_shares(adata: AnnData) -> Floats:
+    """Rounded, so that ties are ties in any units."""
     if adata.X is None:
         return np.zeros(adata.n_vars)
-    return np.nan_to_num(np.asarray(Matrix.of(adata).stored().sum(axis=0), float).ravel())
+    values = Matrix.of(adata).csc()
+    values.data[np.isnan(values.data)] = 0
+    return np.round(1 / np.maximum(values.sum(axis=1), 1e-300) @ values / adata.n_obs, 12)
 
 
 def rows_at_rank(lineages: pd.Index, rank: str) -> Any:

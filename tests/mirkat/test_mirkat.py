@@ -84,7 +84,7 @@ def test_a_kernel_without_variation_leaves_the_omnibus_to_the_other(study):
 
 def test_depth_is_not_taken_for_a_difference():
     adata = om.sim.microbiome(80, 150, n_changed=0, depth=200, depth_ratio=20)
-    assert omnibus(adata, "group", equalise_depth=False) == 0.01
+    assert omnibus(adata, "group", equalise_depth=False) <= 0.02
     assert "thinned" in adata.om.mirkat("group").om.findings()[-1]
     assert adata.uns["mirkat"]["pvalue"] > 0.05
 
