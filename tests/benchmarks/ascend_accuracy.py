@@ -1,4 +1,4 @@
-"""Score ASCEND on simulations, 20 seeds a cell.
+"""Score ASCEND on simulations, with standard errors over the seeds.
 
 python tests/benchmarks/ascend_accuracy.py        # both modes, and the default's options
 python tests/benchmarks/ascend_accuracy.py pc     # causal-learn's PC with tiers (Unix)
@@ -8,14 +8,13 @@ import signal
 import sys
 import warnings
 
-import anndata as ad
-import mudata as md
 import numpy as np
 import pandas as pd
 
 import omistat as om
 
 SEEDS = range(1000, 1020)  # no rule was tuned on these
+MANY_SEEDS = range(1000, 1200)  # for hidden causes, where runs differ most
 TIERS = ("background", "foreground")
 BASE = {"n_samples": 2000, "n_background": 20, "r2": 0.7, "p_cross": 0.2, "effect": 0.9}
 NULL = {"n_samples": 1000, "effect": 0}
@@ -29,17 +28,13 @@ CELLS = {
     "SNPs": SNPS,
     "nonlinear": {"linear": 0.5},
     "half hidden": {"n_hidden": 10},
+    "half hidden, dense": {"n_hidden": 10, "sparsity": 0.75},
     "5% gaps in both": {"gaps": (0.05, 0.05)},
     "null": NULL,
     "null, 20% gaps": NULL | {"gaps": (0, 0.2)},
     "null, 20% gaps in both": NULL | {"gaps": (0.2, 0.2)},
     "null, half hidden": NULL | {"n_hidden": 10},
     "null, half hidden, dense": NULL | {"n_hidden": 10, "sparsity": 0.75},
-}
-SETTINGS = {
-    "published": {"mode": "published"},
-    "no guard": {"guard_confounding": False},
-    "default": {},
 }
 PC_CELLS = ("base", "100 x 30", "n=200", "half hidden", "null, half hidden")
 PC_SECONDS_PER_CELL = 120
@@ -60,60 +55,55 @@ def estimate(sim, **options):
 
 
 def summarise(scores):
+    """Means over runs, but precision and recall of all claims together."""
     table = pd.DataFrame(scores)
-    means = table[["strict_f1", "precision", "strict_recall", "fp"]].mean().to_dict()
-    return means | {"f1_se": table["strict_f1"].sem(), "no_false_claim": (table["fp"] == 0).mean()}
+    row = {"runs": len(table)}
+    for name in ("strict_f1", "fp"):
+        row[name] = f"{table[name].mean():.3f} ± {table[name].sem():.3f}"
+    row["precision"] = pooled(table["tp"], table["tp"] + table["fp"])
+    row["recall"] = pooled(table["tp"], table["related"])
+    return row
+
+
+def scored(matrix, sim):
+    scores = om.get.evaluate_ancestral(matrix, sim)
+    return {**scores, "related": om.get.true_ancestral(sim).sum().sum()}
 
 
 def score(sims, **options):
-    return summarise([om.get.evaluate_ancestral(estimate(sim, **options), sim) for sim in sims])
-
-
-def changes_when_permuted(sim, **options):
-    random = np.random.default_rng(0)
-    frames = {tier: sim[tier].to_df().sample(frac=1, axis=1, random_state=random) for tier in TIERS}
-    permuted = estimate(md.MuData({t: ad.AnnData(f) for t, f in frames.items()}), **options)
-    expected = om.get.ancestral_matrix(sim)
-    return not permuted.loc[expected.index, expected.index].equals(expected)
+    return summarise([scored(estimate(sim, **options), sim) for sim in sims])
 
 
 def grid():
     rows = {}
     for cell, changes in CELLS.items():
-        sims = [simulate(seed, **changes) for seed in SEEDS]
-        for name, options in SETTINGS.items():
-            rows[cell, name] = score(sims, **options)
-            if name != "no guard":
-                moved = sum(changes_when_permuted(sim, **options) for sim in sims)
-                rows[cell, name]["order_matters"] = moved
+        sims = [simulate(seed, **changes) for seed in (MANY_SEEDS if "hidden" in cell else SEEDS)]
+        rows[cell, "default"] = score(sims)
+        rows[cell, "published"] = score(sims[: len(SEEDS)], mode="published")
     show(rows)
 
 
 def options():
     rows = {}
+    hidden = [simulate(seed, n_hidden=10) for seed in MANY_SEEDS[:100]]
+    for fdr in (0.05, 0.1, 0.2):
+        rows["half hidden", f"fdr={fdr}"] = score(hidden, fdr=fdr)
     skewed = [simulate(seed) for seed in SEEDS]
     for sim in skewed:
         values = sim["foreground"].X
         sim["foreground"].X = np.exp(values / values.std(axis=0))
-    for correlation in ("pearson", "rank"):
-        rows["log-normal", correlation] = score(skewed, correlation=correlation)
-    for n_samples in (150, 500):
-        sims = [simulate(seed, **(SNPS | {"n_samples": n_samples})) for seed in SEEDS]
-        cell = f"SNPs, n={n_samples}"
-        rows[cell, "default"] = score(sims)
-        rows[cell, "correct_blankets"] = score(sims, correct_blankets=True)
-        for r2 in (0.9, 0.5):
-            pruned = [om.pp.prune_ld(sim, r2=r2, mod="background", copy=True) for sim in sims]
-            rows[cell, f"pruned at {r2}"] = score(pruned)
+    for name, setting in [("default", {}), ("as is", {"scale": "as_is"})]:
+        rows["log-normal", name] = score(skewed, **setting)
+    rows["log-normal", "ranks"] = score(skewed, scale="as_is", correlation="rank")
     show(rows)
 
 
 def stability():
     claims = []
     for seed in SEEDS:
-        sim = simulate(seed, n_samples=500)
-        estimate(sim, n_boot=50)
-        table = om.get.ascend_df(sim, relations=["ancestor", "non-descendant"])
+        sim = simulate(seed, n_hidden=10)
+        estimate(sim, n_boot=20)
+        table = om.get.ascend_df(sim, relations="ancestor")
         truth = om.get.true_ancestral(sim)
         true = [truth.loc[row.source, row.target] for row in table.itertuples()]
         claims.append(table[["stability"]].assign(true=true))
@@ -150,7 +140,7 @@ def pc_grid():
         signal.setitimer(signal.ITIMER_VIRTUAL, PC_SECONDS_PER_CELL)
         try:
             for sim in (simulate(seed, **CELLS[cell]) for seed in SEEDS):
-                scores.append(om.get.evaluate_ancestral(pc_estimate(sim), sim))
+                scores.append(scored(pc_estimate(sim), sim))
         except TimeoutError:
             print(f"{cell}: out of time")
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
@@ -158,8 +148,17 @@ def pc_grid():
             show({(cell, f"PC, {len(scores)} seeds"): summarise(scores)})
 
 
+def pooled(parts, wholes):
+    """A ratio of sums over runs, with its standard error."""
+    if not np.sum(wholes):
+        return ""
+    ratio = np.sum(parts) / np.sum(wholes)
+    error = np.std(np.subtract(parts, np.multiply(ratio, wholes)), ddof=1) / np.mean(wholes)
+    return f"{ratio:.3f} ± {error / len(wholes) ** 0.5:.3f}"
+
+
 def show(rows):
-    print(pd.DataFrame(rows).T.round(3).to_string(), flush=True)
+    print(pd.DataFrame(rows).T.to_string(), flush=True)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def test_warnings(study, change, options, message):
 
 
 def test_votes_cross_the_level_and_there_are_no_probabilities():
-    fitted = fit(*tiers(dx=20, n_hidden=5), mode="published")
+    fitted = fit(*tiers(200, dx=20, r2=0.4, p_cross=0.1), mode="published")
     votes = om.get.ascend_witnesses(fitted)
     assert set(votes["rule"]) == {"R1", "R2"}
     assert ((votes["pvalue_without"] <= 0.05) == (votes["rule"] == "R1")).all()
