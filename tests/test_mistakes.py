@@ -208,12 +208,6 @@ def test_impossible_counts(method, value):
     assert_refused(method, adata, "'003-A'.*'f05'")
 
 
-@pytest.mark.parametrize("method", ["famt"])
-def test_counts_given_to_a_gaussian_method(method):
-    with pytest.warns(UserWarning, match="(?i)counts.*transform"):
-        run(method, clean("caft"))
-
-
 @pytest.mark.parametrize("method", COUNTING)
 def test_empty_sample(method):
     adata = clean(method)

@@ -2,7 +2,8 @@
 
 from omistat_methods.ascend.tool.ascend import ascend
 from omistat_methods.caft.tool import caft, caft_estimate, caft_test
-from omistat_methods.famt.tool import famt, remove_factors
+from omistat_methods.famt.tool.famt import famt
+from omistat_methods.famt.tool.remove_factors import remove_factors
 from omistat_methods.kmer_topics.tool import project_topics, topics
 from omistat_methods.mirkat.tool.mirkat import mirkat
 from omistat_methods.survbal.tool import mirkats, score_balance, survbal

@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
 import omistat as om
-from omistat_methods.famt import blocks, rotation, spectrum
-from omistat_methods.famt.inflation import choose_factors
-from omistat_methods.famt.overfit import overfit_factor
+from omistat_methods.famt.factors import rotation, spectrum
+from omistat_methods.famt.factors.overfit import overfit_factor
+from omistat_methods.famt.model import blocks
+from omistat_methods.famt.published.criterion import choose_factors
 
 MODES = ["robust", "published"]
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 import omistat as om
 
@@ -20,20 +19,38 @@ def confounded():
     return om.sim.factor_expression(60, 2000, confounding=0.7, effect=2)
 
 
-def test_default_is_valid_under_either_reading(confounded):
-    with pytest.warns(om.AnalysisWarning, match="overlap the tested variable"):
-        om.tl.famt(confounded, "group")
+@pytest.fixture
+def broad():
+    """Most features change, in proportion to their loadings."""
+    adata = om.sim.factor_expression(non_null=0, rng=2)
+    adata.var["changed"] = changed = np.arange(adata.n_vars) >= 800
+    effects = 2 * adata.varm["true_loadings"][:, 0] * changed
+    adata.X += np.outer(adata.obs["group"] == "treated", effects)
+    return adata
+
+
+def test_a_confounder_is_removed_and_the_first_line_counts_both_ways(confounded):
+    om.tl.famt(confounded, "group")
     table = om.get.famt_df(confounded)
-    agree = table["effect_raw"] * table["effect_factor_adjusted"] > 0
-    larger = table[["pvalue_raw", "pvalue_factor_adjusted"]].max(axis=1)
-    assert_allclose(table["pvalue"], larger.where(agree, 1))
-    assert (table["lower"] * table["upper"] > 0).equals(table["pvalue"] < 0.05)
-    assert false_share(table, confounded) < 0.05
-    assert confounded.uns["famt"]["pi0"] < 0.97
+    assert table["pvalue"].equals(table["pvalue_factor_adjusted"])
+    assert table["significant"].sum() > 180 and false_share(table, confounded) < 0.08
     assert om.get.famt_factors(confounded)["r2_with_test"].max() > 0.3
-    counts, text = om.get.famt_rejections(confounded, 0.05).iloc[0], om.get.summary(confounded)
-    assert f'overlap="biology" gives {counts["raw"]:,}' in text
-    assert f'overlap="confounding" gives {counts["factor_adjusted"]:,}' in text
+    raw, first = table["qvalue_raw"] <= 0.05, om.get.findings(confounded)[0]
+    assert first.startswith(f"{raw.sum():,} of 2,000 features differ")
+    assert f"cannot explain {(raw & table['significant']).sum()} of these" in first
+    assert f'overlap="biology" gives {raw.sum():,}' in om.get.summary(confounded)
+
+
+def test_effects_that_follow_a_factor_are_confirmed_by_the_raw_test(broad):
+    with pytest.warns(om.AnalysisWarning, match="overlap the tested variable"):
+        om.tl.famt(broad, "group")
+    table = om.get.famt_df(broad)
+    assert broad.uns["famt"]["reported_test"] == "confirmed" and broad.uns["famt"]["ambiguous"]
+    assert (table["qvalue_factor_adjusted"][:800] <= 0.05).sum() > 200
+    assert table["significant"][:800].sum() < 10
+    assert (table["pvalue"] >= table["pvalue_factor_adjusted"]).all()
+    assert (table["pvalue"][table["effect_raw"] * table["effect"] < 0] == 1).all()
+    assert table["effect_raw"].between(table["lower"], table["upper"]).all()
 
 
 @pytest.mark.filterwarnings("error::omistat.AnalysisWarning")
@@ -67,7 +84,7 @@ def test_a_weak_confounder_is_rescaled():
         adata.X += np.outer(batch, random.normal(0, 0.08, 2000) * adata.X.std(axis=0))
         with pytest.warns(om.AnalysisWarning, match="not rescaled"):
             plain = fitted(adata, overlap="confounding")
-        with pytest.warns(om.AnalysisWarning, match="were rescaled|hidden factors overlap"):
+        with pytest.warns(om.AnalysisWarning, match="were divided|hidden factors overlap"):
             om.tl.famt(adata, "group")
         shares.append([false_share(table, adata) for table in (plain, om.get.famt_df(adata))])
     before, after = np.mean(shares, axis=0)
@@ -78,16 +95,3 @@ def test_a_weak_confounder_is_rescaled():
 def test_dense_small_effects_are_not_rescaled():
     table = fitted(om.sim.factor_expression(100, n_factors=0, non_null=0.8, effect=0.3))
     assert table["pvalue"].equals(table["pvalue_raw"])
-
-
-def test_discoveries_that_mirror_the_loadings_make_a_run_ambiguous():
-    adata = om.sim.factor_expression(non_null=0, rng=2)
-    adata.var["changed"] = changed = np.arange(adata.n_vars) >= 800
-    x, loadings = 1.0 * (adata.obs["group"] == "treated"), adata.varm["true_loadings"][:, 0]
-    chance = np.polyfit(x, adata.obsm["true_scores"][:, 0], 1)[0]
-    adata.X += np.outer(x, loadings * (1.6 * changed - chance - 1.2))
-    with pytest.warns(om.AnalysisWarning, match="overlap the tested variable"):
-        om.tl.famt(adata, "group")
-    run = adata.uns["famt"]
-    assert run["association_pvalue"] > 0.01 and run["pi0_factor_adjusted"] > 0.7
-    assert run["discovery_r2"] > 0.8

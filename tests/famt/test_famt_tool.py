@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import omistat as om
-from omistat_methods.famt import blocks
+from omistat_methods.famt.model import blocks
 from support import FILE_FORMATS, STORAGES, reloaded, stored_as
 
 both_modes = pytest.mark.parametrize("mode", ["robust", "published"])
@@ -158,17 +158,20 @@ def test_bad_arguments_are_refused_and_store_nothing(adata, options, message):
     assert "famt" not in adata.uns and "famt" not in adata.varm
 
 
-@pytest.mark.parametrize(("value", "remedy"), [(np.nan, "impute_knn"), (-np.inf, "log_cpm")])
-def test_bad_cells_are_located(adata, value, remedy):
+@pytest.mark.parametrize(
+    ("value", "mode", "remedy"),
+    [(np.nan, "published", "impute_knn"), (-np.inf, "robust", "log of 0")],
+)
+def test_bad_cells_are_located(adata, value, mode, remedy):
     adata.X[3, 5] = value
     with pytest.raises(om.InputError, match=f"sample04.*gene006.*{remedy}"):
-        om.tl.famt(adata, "group")
+        om.tl.famt(adata, "group", mode=mode)
 
 
-def test_raw_counts_warn(adata):
+def test_published_mode_warns_of_raw_counts(adata):
     adata.X = np.rint(2**adata.X).astype(int)
-    with pytest.warns(om.AnalysisWarning, match="log_cpm"):
-        om.tl.famt(adata, "group")
+    with pytest.warns(om.AnalysisWarning, match="take logs"):
+        om.tl.famt(adata, "group", mode="published")
 
 
 @both_modes

@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from omistat_containers.errors import InputError, check_number, check_size
+from omistat_containers.messages import Argument
 from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator, spans
@@ -64,7 +65,11 @@ def factor_expression(
     effect = 7 / np.sqrt(n) if effect is None else effect
     check_number("effect", effect)
     if confounding and not q:
-        raise InputError("confounding needs a factor. Set n_factors to 1 or more.")
+        raise InputError(
+            "Confounding needs a factor.",
+            ("Set ", Argument("n_factors", bare=True), " to 1 or more."),
+            argument="confounding",
+        )
     random = generator(rng)
 
     treated = (np.arange(n) >= n // 2).astype(int)

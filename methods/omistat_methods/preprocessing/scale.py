@@ -6,23 +6,28 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from omistat_containers.arrays import Floats, all_whole
-from omistat_containers.counts import all_features, refuse_cells
-from omistat_containers.errors import InputError, counted, listing
+from omistat_containers.counts import all_features, refuse_cells, refuse_empty
 from omistat_containers.matrix import Matrix
-from omistat_containers.messages import Argument
 from omistat_containers.runs import Variable
 from omistat_containers.selection import Selection
 from omistat_methods.common.method import Field
 
 ScaleName: TypeAlias = Literal["counts", "log", "as_is"]
 
-SCALE_USED: Variable[str] = Variable("scale_used")
-SCALE_FIELD = Field("scale", "Scale of the values (empty: recognise it)", "choice", advanced=True)
+SCALE_USED: Variable[ScaleName] = Variable("scale_used")
+SCALE_FIELD = Field(
+    "scale",
+    "Scale of the values (empty: recognise it)",
+    "choice",
+    advanced=True,
+    labels={"counts": "Read counts", "log": "Raw intensities: take logs", "as_is": "Use as given"},
+)
 
 PRIOR_COUNT = 0.5
 ENOUGH_READS = 10
 """A count from which its logarithm is steady."""
 
+_CELLS = 2**18
 _SAMPLED_CELLS, _FEWEST_SAMPLED = 2**15, 200  # plenty to tell the shape of a distribution
 _LARGEST_LOG = 50  # no instrument reports 2**50
 _LARGEST_GRADE, _LARGEST_SCORE = 20, 100
@@ -76,7 +81,18 @@ def choose_scale(selection: Selection, scale: ScaleName | None = None) -> Scale:
         scale = recognise_scale(everything)
         if scale == "as_is" and everything.shape != selection.matrix.shape:
             scale = recognise_scale(selection.matrix)
-    elif scale != "as_is":
+    else:
+        check_scale(selection, scale)
+    if scale != "counts":
+        return Scale(scale)
+    sizes = size_factors(everything)
+    refuse_empty(selection.samples[sizes == 0])
+    return Scale(scale, sizes)
+
+
+def check_scale(selection: Selection, scale: ScaleName) -> None:
+    """Refuse values that cannot be put on a scale."""
+    if scale != "as_is":
         counts = scale == "counts"
         refuse_cells(
             selection,
@@ -86,16 +102,6 @@ def choose_scale(selection: Selection, scale: ScaleName | None = None) -> Scale:
             else "Intensities cannot be negative or infinite",
             remedy="If the values are logs already, leave the scale to be recognised.",
         )
-    if scale != "counts":
-        return Scale(scale)
-    sizes = size_factors(everything)
-    if len(empty := selection.samples[sizes == 0]):
-        raise InputError(
-            f"Found {counted(len(empty), 'empty sample')}, with no reads: {listing(empty)}.",
-            "Leave empty samples out.",
-            ("If the values are not counts, pass ", Argument("scale", "as_is"), "."),
-        )
-    return Scale(scale, sizes)
 
 
 def recognise_scale(matrix: Matrix) -> ScaleName:
@@ -103,7 +109,7 @@ def recognise_scale(matrix: Matrix) -> ScaleName:
     n, m = matrix.shape
     step = max(1, m // max(_FEWEST_SAMPLED, _SAMPLED_CELLS // n))
     largest, totals, sampled = 0.0, np.zeros(n), []
-    for features, block in matrix.blocks():
+    for features, block in matrix.blocks(_CELLS):
         values = block.dense()
         if np.fmin.reduce(values, axis=None) < 0:
             return "as_is"
@@ -136,7 +142,7 @@ def size_factors(matrix: Matrix) -> Floats:
     An empty sample gets 0.
     """
     totals, means = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[1])
-    for features, block in matrix.blocks():
+    for features, block in matrix.blocks(_CELLS):
         values = block.dense()
         lowest, mean = values.min(axis=0), values.mean(axis=0)
         usable = (lowest >= 0) & np.isfinite(mean)
@@ -166,8 +172,8 @@ def _estimated_counts(sample: Floats, totals: Floats) -> bool:
     if np.ptp(totals) < 0.02 * totals.max() or not totals.all():  # closed to a constant sum
         return False
     small = sample[(sample > 0) & (sample < 2 * ENOUGH_READS)]
-    if small.size < _FEWEST_RATIOS:
-        return False
+    if small.size < _FEWEST_RATIOS:  # without rare features, only their size tells
+        return bool(sample.all() and np.median(sample) < _LARGE_INTENSITY)
     if np.mean(small == np.rint(small)) > 0.2:  # reads that map to one feature alone
         return True
     if np.count_nonzero(small < 0.5) > 0.5 * np.count_nonzero(np.rint(small) == 1):

@@ -4,11 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from omistat_containers.arrays import all_whole
-from omistat_containers.counts import COUNTS_LAYER, library_sizes, refuse_cells, replace_values
-from omistat_containers.errors import InputError, check_number, counted, listing
-from omistat_containers.notes import get_note
-from omistat_containers.selection import Container, as_columns, select
+from omistat_containers.arrays import Floats
+from omistat_containers.counts import (
+    COUNTS_LAYER,
+    library_sizes,
+    refuse_cells,
+    refuse_empty,
+    replace_values,
+)
+from omistat_containers.errors import check_number, check_size
+from omistat_containers.notes import get_note, note_step
+from omistat_containers.selection import Container, Selection, as_columns, modality, select
+from omistat_containers.units import ValueSummary, units_of
 from omistat_methods.common.public import public
 from omistat_methods.preprocessing.zeros import PSEUDOCOUNT
 
@@ -26,6 +33,7 @@ def log_cpm(
     """Turn read counts into log₂ counts per million, as edgeR's `cpm(log=TRUE)` does.
 
     The prior count is scaled to each sample's depth, so a zero has the same value in all samples.
+    Estimated counts, such as salmon's, are accepted.
 
     Parameters
     ----------
@@ -54,7 +62,8 @@ def log_cpm(
     values = selection.matrix.dense() / depths[:, None]
     values += prior
     values *= 1e6 / (1 + 2 * prior)
-    return replace_values(selection, np.log2(values, out=values), units="log2 CPM", copy=copy)
+    step = f"Counts were transformed to log2 counts per million, with a prior of {prior_count:g}."
+    return _store(selection, np.log2(values, out=values), "log2 CPM", step, copy)
 
 
 @public
@@ -88,31 +97,49 @@ def clr(
     """
     check_number("pseudocount", 0 if pseudocount is None else pseudocount, 0)
     selection = select(data, mod=mod, layer=layer)
-    refuse_cells(
-        selection,
-        lambda x: ~(np.isfinite(x) & (x >= 0)),
-        fault="Log ratios need values that are not negative, infinite or missing",
-        remedy="Start from the counts or proportions.",
-    )
-    values = selection.matrix.dense()
-    if (empty := ~values.any(axis=1)).any():
-        raise InputError(
-            f"Found {counted(empty.sum(), 'empty sample')}: {listing(selection.samples[empty])}. "
-            "Leave empty samples out with om.pp.filter_samples."
-        )
-    if pseudocount is None and not values.all() and all_whole(values):
+    matrix = selection.matrix
+    what = "The log ratios of {:,} × {:,}, which are dense,".format(*matrix.shape)
+    check_size(what, 8 * np.prod(matrix.shape), "Filter or agglomerate the features first.")
+    summary = ValueSummary.of(matrix)
+    if summary.low < 0 or summary.has_gaps or np.isinf(summary.high):
+        _refuse_unusable(selection)
+    refuse_empty(selection.samples[summary.totals == 0])
+    if pseudocount is None and summary.low == 0 and summary.whole:
         pseudocount = PSEUDOCOUNT
-    if not pseudocount:
+    if summary.low == 0 and not pseudocount:
         refuse_cells(
             selection,
             lambda x: x == 0,
             fault="Zero has no logarithm",
             remedy="Start from the counts, or pass a pseudocount below the smallest value.",
         )
-    logs = np.add(values, pseudocount or 0)
+    closed = layer is None and units_of(selection.adata, summary=summary) == "proportions"
+    logs = np.add(matrix.dense(), pseudocount or 0)
     np.log(logs, out=logs)
     logs -= logs.mean(axis=1, keepdims=True)
-    closed = layer is None and get_note(selection.adata, "units") == "proportions"
-    if closed and COUNTS_LAYER in selection.adata.layers:
+    if closed and get_note(selection.adata, "units") and COUNTS_LAYER in selection.adata.layers:
         selection = replace(selection, layer=COUNTS_LAYER)  # replace_zeros has kept the counts
-    return replace_values(selection, logs, units="centred log ratios", copy=copy)
+    added = f", after adding {pseudocount:g}" if pseudocount else ""
+    step = f"Values were transformed to centred log ratios{added}."
+    return _store(selection, logs, "centred log ratios", step, copy)
+
+
+def _refuse_unusable(selection: Selection) -> None:
+    """Locate a value without a logarithm. Of a sparse matrix, only its block is made dense."""
+    for features, block in selection.matrix.blocks():
+        stored = block.csc().data
+        if not np.all(np.isfinite(stored) & (stored > 0)):
+            refuse_cells(
+                replace(selection, matrix=selection.matrix.take(features)),
+                lambda x: ~(np.isfinite(x) & (x >= 0)),
+                fault="Log ratios need values that are not negative, infinite or missing",
+                remedy="Start from the counts or proportions.",
+            )
+
+
+def _store(
+    selection: Selection, values: Floats, units: str, step: str, copy: bool
+) -> Container | None:
+    changed = replace_values(selection, values, units=units, copy=copy)
+    note_step(modality(selection.container if changed is None else changed, selection.mod), step)
+    return changed

@@ -4,11 +4,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from omistat_containers.arrays import Floats
 from omistat_containers.errors import check_number
+from omistat_containers.runs import FEATURE, Variable
 from omistat_containers.selection import Container
 from omistat_methods.common.drawing import BLUE, DARK_GREY, GREEN, GREY, RED, axes, wrapped
+from omistat_methods.common.feature_tests import PI0, STATUS, is_significant
 from omistat_methods.common.public import public
 from omistat_methods.famt.results import features as tables
+from omistat_methods.famt.testing.reported import Reading
+from omistat_methods.famt.tool import variables as v
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,9 +25,9 @@ def famt_comparison(
 ) -> "Axes":
     """Factor-adjusted against raw p-values, coloured by the tests that find each feature."""
     run = tables.famt_run(data, key, mod)
-    tests = "raw", "factor_adjusted"
-    x, y = (-np.log10(np.maximum(run[f"pvalue_{test}"], 1e-300)) for test in tests)
-    raw, adjusted = (run[f"qvalue_{test}"] <= run.params["fdr"] for test in tests)
+    tests = v.RAW, v.FACTOR_ADJUSTED
+    x, y = (-np.log10(np.maximum(run[test.pvalue], 1e-300)) for test in tests)
+    raw, adjusted = (is_significant(run[test.qvalue], run.params["fdr"]) for test in tests)
     ax = axes(ax, (5.6, 5.2))
     for name, shown, colour in [
         ("neither", ~raw & ~adjusted & ~np.isnan(x), GREY),
@@ -60,7 +65,7 @@ def famt_rejections(
     levels = np.linspace(0, max_fdr, 501)
     counts = tables.rejection_counts(run, levels)
     curves = [("raw", "raw", RED), ("factor_adjusted", "factor-adjusted", BLUE)]
-    if run["reported_test"] in ("both", "rescaled"):
+    if run[v.REPORTED_TEST] not in (Reading.RAW, Reading.ADJUSTED):
         curves.append(("reported", "reported", GREEN))
     ax = axes(ax)
     for column, label, colour in curves:
@@ -83,16 +88,18 @@ def famt_pi0(
     """
     run = tables.famt_run(data, key, mod)
     ax = axes(ax)
-    if "pvalue_density" in run:
-        pvalues = run[run["pi0_from"]][run["status"] == "tested"]
+    if v.PVALUE_DENSITY in run:
+        pvalues = run[Variable[Floats](run[v.PI0_FROM], FEATURE)][
+            run[STATUS] == v.FamtStatus.TESTED
+        ]
         ax.hist(pvalues, bins=20, range=(0, 1), density=True, color=GREY)
         ax.set(xlabel="p-value", ylabel="Density", ylim=(0, 1.3 * ax.get_ylim()[1]))
-        ax.plot(run["pvalue_grid"], run["pvalue_density"], color=BLUE, label="convex density")
+        ax.plot(run[v.PVALUE_GRID], run[v.PVALUE_DENSITY], color=BLUE, label="convex density")
     else:
-        ax.plot(run["cutoff"], run["pi0_at_cutoff"], "o", color=DARK_GREY)
-        ax.plot(run["cutoff"], run["pi0_spline"], color=BLUE, label="smoothing spline")
+        ax.plot(run[v.CUTOFF], run[v.PI0_AT_CUTOFF], "o", color=DARK_GREY)
+        ax.plot(run[v.CUTOFF], run[v.PI0_SPLINE], color=BLUE, label="smoothing spline")
         ax.set(xlabel="Cut-off λ", ylabel="π₀(λ)")
-    ax.axhline(run["pi0"], color=RED, ls="--", label=f"π₀ = {run['pi0']:.3f}")
+    ax.axhline(run[PI0], color=RED, ls="--", label=f"π₀ = {run[PI0]:.3f}")
     ax.legend(frameon=False)
     ax.set_title(wrapped(run.question))
     return ax

@@ -5,12 +5,14 @@ import pandas as pd
 import scipy
 
 from omistat_containers.arrays import Floats
-from omistat_containers.errors import InputError, check_choice, check_number
+from omistat_containers.errors import InputError, check_number, unknown
 from omistat_containers.runs import FEATURE, Run
 from omistat_containers.selection import Columns, Container, as_columns, obs_column
 from omistat_containers.selection import annotations as in_memory
+from omistat_methods.common.feature_tests import STATUS
 from omistat_methods.common.public import public
 from omistat_methods.famt.results.features import famt_run
+from omistat_methods.famt.tool import variables as v
 
 _ASSOCIATION_COLUMNS = ["factor", "kind", "variable", "r2", "pvalue"]
 
@@ -28,7 +30,7 @@ def famt_factors(
     `r2_with_test`
         The share of its own variance that the tested variable explains, given the covariates.
     """
-    return famt_run(data, key, mod).frame("factor")
+    return famt_run(data, key, mod).frame(v.FACTOR.name)
 
 
 @public
@@ -44,10 +46,10 @@ def famt_top_loadings(
     """
     check_number("share", share, 0, 1)
     run = famt_run(data, key, mod)
-    tested = run["status"] == "tested"
+    tested = run[STATUS] == v.FamtStatus.TESTED
     features = run.adata.var_names[tested]
     rows = []
-    for factor, loadings in zip(run["factor"], run["loadings"][tested].T, strict=True):
+    for factor, loadings in zip(run[v.FACTOR], run[v.LOADINGS][tested].T, strict=True):
         sizes = np.abs(loadings)
         top = np.flatnonzero(sizes > (np.quantile(sizes, 1 - share) if len(sizes) else 0))
         rows += [(factor, features[j], loadings[j]) for j in top[np.argsort(loadings[top])]]
@@ -83,25 +85,27 @@ def famt_associations(
     run = famt_run(data, key, mod)
     var = in_memory(run.adata.var)
     for name in as_columns(annotations):
-        check_choice("var column", name, var.columns)
+        if name not in var.columns:
+            raise unknown("var column", name, var.columns)
     obs_names = _other_covariates(data, run) if covariates is None else as_columns(covariates)
     groupings = [name for name in var if var[name].dtype.kind not in "iuf"]
     var_names = groupings if annotations is None else as_columns(annotations)
     sides = [
-        ("covariate", "scores", covariates, [obs_column(data, run.mod, n) for n in obs_names]),
-        ("annotation", "loadings", annotations, [var[name] for name in var_names]),
+        ("covariate", v.SCORES, covariates, [obs_column(data, run.mod, n) for n in obs_names]),
+        ("annotation", v.LOADINGS, annotations, [var[name] for name in var_names]),
     ]
     rows = []
     for kind, values, named, columns in sides:
         for column in columns:
             found = _association(run[values], column, skip_ids=named is None)
             if found is not None:
-                by_factor = zip(run["factor"], *found, strict=True)
+                by_factor = zip(run[v.FACTOR], *found, strict=True)
                 rows += [(factor, kind, column.name, r2, p) for factor, r2, p in by_factor]
-            elif named is not None and run["n_factors"]:
+            elif named is not None and run[v.N_FACTORS]:
                 raise InputError(
                     f"Column {column.name!r} is constant or has a level per value, so it cannot "
-                    "describe the factors. Leave it out."
+                    "describe the factors.",
+                    "Leave it out.",
                 )
     return pd.DataFrame(rows, columns=_ASSOCIATION_COLUMNS)
 
@@ -109,7 +113,7 @@ def famt_associations(
 def _other_covariates(data: Container, run: Run) -> list[str]:
     shared = [name for name in data.obs if ":" not in name] if run.mod else []
     names = dict.fromkeys([*in_memory(run.adata.obs), *shared])
-    return [name for name in names if name not in run["model_column"]]
+    return [name for name in names if name not in run[v.MODEL_COLUMN]]
 
 
 def _association(

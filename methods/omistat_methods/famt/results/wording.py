@@ -1,120 +1,143 @@
-"""FAMT runs in words."""
+"""What FAMT runs found, in words."""
 
 import numpy as np
+import pandas as pd
 
 from omistat_containers.errors import counted
+from omistat_containers.messages import Argument, Sentence
 from omistat_containers.runs import Run
-from omistat_methods.common.feature_tests import strongest
+from omistat_containers.taxonomy import feature_labels
+from omistat_methods.common.contrasts import contrast_findings
+from omistat_methods.common.feature_tests import PI0, SIGNIFICANT, STATUS, is_significant
+from omistat_methods.common.pooling.results import pooled_findings
+from omistat_methods.common.pooling.variables import is_pooled
+from omistat_methods.famt.testing.reported import CLEAR, Reading
+from omistat_methods.famt.tool import variables as v
+from omistat_methods.famt.tool.variables import FamtStatus
+from omistat_methods.preprocessing.scale import scale_sentence
 
-CITATION = (
-    "Friguet C, Kloareg M, Causeur D (2009). A factor model approach to multiple testing under "
-    "dependence. Journal of the American Statistical Association 104:1406-1415."
-)
-_READINGS = {
-    "both": "Each feature is given the larger of its two p-values, which is valid either way.",
-    "raw": "As asked, the factors are read as biology, and the raw test is reported.",
-    "factor_adjusted": "As asked, they are read as confounders, and the adjusted test is reported.",
+_UNTESTED = {
+    "too few reads": [FamtStatus.TOO_FEW_COUNTS],
+    "too few values": [FamtStatus.TOO_FEW_VALUES],
+    "lack of variation": [FamtStatus.CONSTANT, FamtStatus.NO_RESIDUAL_VARIATION],
 }
 
 
-def findings(run: Run) -> list[str]:
+def findings(run: Run) -> list[Sentence]:
     """What a run found."""
-    fdr, tested = run.params["fdr"], int(np.sum(run["status"] == "tested"))
-    raw, adjusted = run["qvalue_raw"] <= fdr, run["qvalue_factor_adjusted"] <= fdr
+    if is_pooled(run):
+        return pooled_findings(run)
+    lines = [*_discoveries(run), *contrast_findings(run), *_absent(run), _factors(run)]
+    if run.params["mode"] == "robust":
+        lines.append(scale_sentence(v.scale_of(run)))
+    elif run[v.N_FACTORS]:
+        lines.append("Published mode exceeds the stated false discovery rate in small studies.")
+    counts = {why: np.isin(run[STATUS], statuses).sum() for why, statuses in _UNTESTED.items()}
+    if untested := [f"{counted(n, 'feature')} for {why}" for why, n in counts.items() if n]:
+        lines.append(f"Not tested: {', '.join(untested)}.")
+    return lines
+
+
+def _discoveries(run: Run) -> list[Sentence]:
+    fdr, reading, found = run.params["fdr"], run[v.REPORTED_TEST], run[SIGNIFICANT]
+    raw, adjusted = (is_significant(run[test.qvalue], fdr) for test in (v.RAW, v.FACTOR_ADJUSTED))
+    tested = counted(int(np.sum(run[STATUS] == FamtStatus.TESTED)), "feature")
+    beyond = f", by more than {size:g}" if (size := run.params.get("min_effect")) else ""
+    rate = f"at a false discovery rate of {fdr:g} ({run.question}{beyond})"
+    opening = f"{found.sum():,} of {tested} significant {rate}."
     counts = (
         f"Significant with and without the factors: {np.sum(raw & adjusted):,}; only with them "
         f"removed: {np.sum(adjusted & ~raw):,}; only with them left in: "
         f"{np.sum(raw & ~adjusted):,}."
     )
-    lines = [
-        f"{run['significant'].sum():,} of {counted(tested, 'feature')} significant at a false "
-        f"discovery rate of {fdr:g} ({run.question})."
+    if reading == Reading.RAW:
+        why = (
+            "As asked, the hidden factors are read as biology"
+            if run.params["overlap"] == "biology"
+            else "Most features change, so the hidden factors cannot be told from the effect"
+        )
+        counts = f"{why}, and the test without them is reported."
+    if reading == Reading.RAW or not _overlaps(run):
+        return [opening, counts] if _has_factors(run) else [opening]
+    others = np.sum(found & ~raw)
+    opening = (
+        f"{raw.sum():,} of {tested} differ {rate}; hidden factors cannot explain "
+        f"{np.sum(found & raw):,} of these differences"
+        + (f" and mask {others:,} more" if others else "")
+        + f", so {found.sum():,} {'is' if found.sum() == 1 else 'are'} called significant."
+    )
+    if run.params["overlap"] == "confounding" or run.params["control_genes"] is not None:
+        return [opening, "As asked, the factors are read as confounders, and removed."]
+    return [opening, *_choices(run, int(raw.sum()), int(adjusted.sum()))]
+
+
+def _has_factors(run: Run) -> bool:
+    return run[v.N_FACTORS] > 0
+
+
+def _overlaps(run: Run) -> bool:
+    """Whether hidden factors may be hiding real differences."""
+    if run.params["mode"] != "robust":
+        return False
+    return run[v.AMBIGUOUS] or run[v.INFLATION] > 1 or run[v.ASSOCIATION_PVALUE] < CLEAR
+
+
+def _choices(run: Run, n_raw: int, n_adjusted: int) -> list[Sentence]:
+    """How the user can say what the data cannot."""
+    recorded = [name for name in run[v.MODEL_COLUMN] if name not in run[v.TESTED_COLUMN]]
+    held = (
+        f" The differences hold with {', '.join(recorded)} allowed for, so a confounder would have "
+        "to be something else."
+    )
+    lines: list[Sentence] = [
+        "The hidden factors overlap the tested variable, and the data cannot tell whether they "
+        "are confounders or part of the effect." + held * bool(recorded and n_raw),
+        (
+            "If the design is randomised, or broad differences are what you study (tumour against "
+            "normal), ",
+            Argument("overlap", "biology"),
+            f" gives {n_raw:,}.",
+        ),
     ]
-    if run.params["mode"] == "robust" and run["ambiguous"]:
-        lines += [
-            f"The hidden factors overlap the tested variable. {counts}",
-            "The data cannot tell whether the factors are confounders or part of the effect. "
-            + _READINGS[run["reported_test"]],
-        ]
-        if run["reported_test"] == "both":
-            lines.append(
-                'If the groups may differ in batch or handling, overlap="confounding" gives '
-                f"{adjusted.sum():,}. If the design is randomised, or broad differences are what "
-                f'you study (tumour against normal), overlap="biology" gives {raw.sum():,}. '
-                "Known null features (control_genes=) settle it."
-            )
-    elif run["n_factors"]:
-        lines.append(counts)
-    if top := strongest(run):
-        lines.append(f"Strongest: {top}.")
-    lines.append(_factors(run))
-    if untested := int(np.sum(~np.isin(run["status"], ["tested", "masked"]))):
-        lines.append(f"Not tested, for lack of variation: {counted(untested, 'feature')}.")
-    if run.params["mode"] == "published" and run["n_factors"]:
-        lines.append("Published mode exceeds the stated false discovery rate in small studies.")
-    return lines
+    if run[v.REPORTED_TEST] != Reading.ADJUSTED:
+        confounding = Argument("overlap", "confounding")
+        batch = "If the groups may differ in batch or handling, "
+        lines.append((batch, confounding, f" gives {n_adjusted:,}."))
+    return [*lines, ("Known null features (", Argument("control_genes"), ") settle it.")]
+
+
+def _absent(run: Run) -> list[str]:
+    """Features that are seen in one group and missing throughout another."""
+    if v.ABSENT_FROM not in run:
+        return []
+    groups = pd.Series(run[v.ABSENT_FROM]).replace("", None)
+    if not len(places := np.flatnonzero(groups.notna())):
+        return []
+    tally = "; ".join(f"{n:,} from {name}" for name, n in groups.value_counts()[:4].items())
+    named = ", ".join(feature_labels(run.adata, places[:3], run.label))
+    untested = np.sum(run[STATUS][places] != FamtStatus.TESTED)
+    return [
+        f"Seen in one group but absent from another: {counted(len(places), 'feature')} ({tally}), "
+        f"such as {named}. See the column absent_from; {untested:,} of them have no p-value."
+    ]
 
 
 def _factors(run: Run) -> str:
-    null_share = f"Estimated share of null features: {run['pi0']:.2f}."
-    if not run["n_factors"]:
+    null_share = f"Estimated share of null features: {run[PI0]:.2f}."
+    if not _has_factors(run):
         return f"No hidden factors were removed. {null_share}"
-    r2 = run["r2_with_test"]
+    r2 = run[v.R2_WITH_TEST]
     shown = ", ".join(f"{value:.2f}" for value in r2[:12]) + (", …" if len(r2) > 12 else "")
     return (
-        f"{counted(run['n_factors'], 'hidden factor')}, with {run['variance_share'].sum():.0%} of "
+        f"{counted(run[v.N_FACTORS], 'hidden factor')}, with {run[v.VARIANCE_SHARE].sum():.0%} of "
         f"the residual variance; R² with the tested variable: {shown}. {null_share}"
     )
 
 
-def procedure(run: Run) -> str:
-    """What a run did."""
-    params, factors = run.params, counted(run["n_factors"], "hidden factor")
-    if params["mode"] == "published":
-        chosen = ", chosen by the variance inflation criterion," * (params["n_factors"] is None)
-        fit = (
-            f"A model with {factors}{chosen} was fitted by EM in two passes, as in the R package "
-            "FAMT 2.6, and the adjusted data were tested by F tests."
-        )
-    else:
-        chosen = ", chosen by an eigenvalue threshold," * (params["n_factors"] is None)
-        across = "features" if params["control_genes"] is None else "control features"
-        fit = (
-            f"A model with {factors}{chosen} was fitted to the residuals by principal components. "
-            f"The factors' association with the tested variable was estimated by robust regression "
-            f"across {across} (Wang et al. 2017), and variances were moderated (Smyth 2004). "
-        ) + {
-            "factor_adjusted": "F tests allowed for the error of the estimated factors.",
-            "rescaled": "F tests allowed for the error of the estimated factors.",
-            "raw": "The factors overlapped the tested variable and were taken to be part of its "
-            "effect, so the F tests without factors were reported.",
-            "both": "The factors overlapped the tested variable, so the larger of the p-values "
-            "with and without factors was reported, or 1 if the two effects were opposed.",
-        }[run["reported_test"]]
-        if run["inflation"] > 1 and run["reported_test"] in ("rescaled", "both"):
-            fit += (
-                f" The factor-adjusted statistics were divided by {run['inflation']:.2f}, the "
-                "inflation of their median by a confounder too weak to remove."
-            )
-    assumed = f", assuming a share {run['pi0_used']:.3g} of null features" * (run["pi0_used"] < 1)
-    return (
-        f"Each feature was tested in a linear model ({run.question}) by factor analysis for "
-        f"multiple testing. {fit} The false discovery rate was set to {params['fdr']:g} by the "
-        f"Benjamini-Hochberg procedure{assumed}."
-    )
-
-
-def removal_findings(run: Run) -> list[str]:
-    """What a run found."""
+def removal_findings(run: Run) -> list[Sentence]:
+    """What a run of `remove_factors` did."""
     return [
-        f"Removed {counted(run['n_factors'], 'hidden factor')} ({run.question}). "
-        f"The adjusted data are in layers[{run.key!r}]."
+        f"Removed {counted(run[v.N_FACTORS], 'hidden factor')} ({run.question}). "
+        f"The adjusted data are in the layer {run.key!r}.",
+        scale_sentence(v.scale_of(run)),
     ]
-
-
-def removal_procedure(run: Run) -> str:
-    """What a run did."""
-    return (
-        f"Each sample's scores on {counted(run['n_factors'], 'previously fitted factor')} were "
-        "estimated by weighted least squares on null features, and their contribution subtracted."
-    )

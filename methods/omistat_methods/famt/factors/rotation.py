@@ -6,7 +6,7 @@ import numpy as np
 
 from omistat_containers.arrays import Floats
 from omistat_methods.common.tasks import spans
-from omistat_methods.famt.linear_model import squares
+from omistat_methods.famt.model.linear import squares
 
 _MOST_STEPS, _TOLERANCE = 1000, 1e-5
 _FEW_FACTORS, _TILE = 10, 2048

@@ -8,8 +8,8 @@ import scipy
 from omistat_containers.arrays import Array, Bools, Floats
 from omistat_containers.errors import check_size
 from omistat_methods.common.tasks import spans
-from omistat_methods.famt.blocks import Table
-from omistat_methods.famt.linear_model import LinearModel, squares
+from omistat_methods.famt.model.blocks import FeatureBlocks
+from omistat_methods.famt.model.linear import LinearModel, squares
 
 _PANEL_CELLS, _MOST_PANELS = 2**22, 12
 
@@ -18,7 +18,7 @@ _PANEL_CELLS, _MOST_PANELS = 2**22, 12
 class Residuals:
     """The features' residuals, each scaled to unit length, computed as they are needed."""
 
-    table: Table
+    table: FeatureBlocks
     model: LinearModel
     keep_tested: Bools
     """Features taken to be null, whose residuals keep the tested directions."""
@@ -67,6 +67,8 @@ class Spectrum:
     def axes(self, count: int) -> Floats:
         """Samples × count: the leading eigenvectors among the samples."""
         residuals, vectors = self.residuals, np.ascontiguousarray(self.vectors[:, :count])
+        if not count:
+            return np.empty((residuals.table.shape[0], 0))
         if len(vectors) == residuals.table.shape[0]:
             return vectors
         return residuals.combine(vectors.T) / np.sqrt(self.values[:count])
@@ -74,7 +76,7 @@ class Spectrum:
     @property
     def rank(self) -> int:
         """How many of the eigenvalues are more than rounding error."""
-        return int(np.count_nonzero(self.values > 1e-10 * self.values[0]))
+        return int(np.count_nonzero(self.values > 1e-10 * self.values[:1]))
 
 
 def decompose(residuals: Residuals, count: int | None = None) -> Spectrum:
@@ -84,7 +86,7 @@ def decompose(residuals: Residuals, count: int | None = None) -> Spectrum:
     check_size(
         f"Finding factors in {n:,} samples × {m:,} features",
         4 * 8 * size**2,
-        "Use fewer samples (mask_obs=) or features (mask_var=).",
+        "Use fewer samples or features.",
     )
     if n <= m:
         gram = np.zeros((n, n))

@@ -11,7 +11,7 @@ import scipy
 
 from omistat_containers.arrays import Floats
 from omistat_methods.common.tasks import spans
-from omistat_methods.famt.linear_model import squares
+from omistat_methods.famt.model.linear import squares
 
 _MOST_FITS, _TOLERANCE = 50, 1e-6
 _HUBER_QUANTILE, _BISQUARE_QUANTILE = 0.82, 0.998

@@ -6,13 +6,16 @@ import numpy as np
 
 from omistat_containers.arrays import Bools, Floats
 from omistat_containers.errors import InputError, check_size, warn
-from omistat_methods.famt.blocks import Table
-from omistat_methods.famt.em import FactorModel, fit_em
-from omistat_methods.famt.factors import NULL_PVALUE, FactorFit
-from omistat_methods.famt.inflation import choose_factors, mean_dependence
-from omistat_methods.famt.linear_model import LinearModel, Projection, Test, f_test, squares
-from omistat_methods.famt.rotation import signs, varimax
-from omistat_methods.famt.spectrum import Residuals, decompose
+from omistat_containers.messages import Argument
+from omistat_methods.famt.factors.removal import NULL_PVALUE, FactorFit
+from omistat_methods.famt.factors.rotation import signs, varimax
+from omistat_methods.famt.factors.spectrum import Residuals, decompose
+from omistat_methods.famt.model.blocks import FeatureBlocks
+from omistat_methods.famt.model.f_test import FTest, f_test
+from omistat_methods.famt.model.linear import LinearModel, squares
+from omistat_methods.famt.model.survey import PlainFit
+from omistat_methods.famt.published.criterion import choose_factors, mean_dependence
+from omistat_methods.famt.published.em import FactorModel, fit_em
 
 _CRITERION_FEATURES = 1000
 
@@ -25,9 +28,9 @@ class PublishedFit(FactorFit):
 
 
 def fit_published(
-    table: Table,
+    table: FeatureBlocks,
     model: LinearModel,
-    fit: Projection,
+    fit: PlainFit,
     n_factors: int | None,
     *,
     max_factors: int,
@@ -37,15 +40,20 @@ def fit_published(
 ) -> PublishedFit:
     """Two passes, each of which fits factors on the features that the last test left null."""
     (n, m), df = table.shape, model.residual_df
-    raw = f_test(model, fit.tested, fit.rss / df, df)
+    raw, everything = f_test(model, fit.tested, fit.rss / df, df), np.ones(m, bool)
     residuals, null = _working_residuals(table, model, raw)
     scale = np.sqrt((fit.rss + residuals.keep_tested * squares(fit.tested)) / (n - 1))
     spectrum = decompose(residuals, (max_factors if n_factors is None else n_factors) + 1)
     most = max(0, min(df, spectrum.rank, int(null.sum())) - 1)
     if n_factors is not None and n_factors > most:
         raise InputError(
-            f"These data can support at most n_factors={most}, not {n_factors}: they have {df} "
-            f"residual degrees of freedom and {null.sum():,} features that look null."
+            (
+                "These data can support at most ",
+                Argument("n_factors", most),
+                f", not {n_factors}: they have {df} residual degrees of freedom and "
+                f"{null.sum():,} features that look null.",
+            ),
+            argument="n_factors",
         )
     sizes = list(range(1, most + 1)) if n_factors is None else [n_factors]
     models, criterion = {}, np.empty(0)
@@ -59,7 +67,7 @@ def fit_published(
     elif n_factors is None:
         warn("There are too few samples or null features to fit factors, so none were removed.")
     if not n_factors:
-        no_factors = np.empty((n, 0)), np.empty((0, m)), np.ones(m), scale
+        no_factors = np.empty((n, 0)), np.empty((0, m)), np.ones(m), scale, everything
         return PublishedFit(raw, raw, *no_factors, criterion)
 
     first, _ = _adjusted_test(residuals, models[n_factors], scale)
@@ -72,10 +80,12 @@ def fit_published(
     rotation *= signs(rotation.T @ loadings)
     uniqueness = factors.uniqueness * n / _residual_dimension(model, factors)
     scores, loadings = factors.scores @ rotation, rotation.T @ loadings
-    return PublishedFit(raw, adjusted, scores, loadings, uniqueness, scale, criterion)
+    return PublishedFit(raw, adjusted, scores, loadings, uniqueness, scale, everything, criterion)
 
 
-def _working_residuals(table: Table, model: LinearModel, test: Test) -> tuple[Residuals, Bools]:
+def _working_residuals(
+    table: FeatureBlocks, model: LinearModel, test: FTest
+) -> tuple[Residuals, Bools]:
     null = test.pvalue > NULL_PVALUE
     # The authors centre all residuals, which removes the tested direction if that is the mean.
     return Residuals(table, model, null & (not model.tests_mean)), null
@@ -90,9 +100,10 @@ def _draw(null: Bools, statistic: Floats, rng: np.random.Generator) -> Bools:
 
 
 def _dependence(sample: Residuals, models: dict[int, FactorModel]) -> Floats:
+    named = Argument("criterion_genes", bare=True)
     if (size := sample.table.shape[1]) < 2:
-        raise InputError("criterion_genes must name at least two testable features.")
-    check_size("The criterion's correlations", 8 * size**2, "Give fewer criterion_genes.")
+        raise InputError((named, " must name at least two testable features."))
+    check_size("The criterion's correlations", 8 * size**2, ("Give fewer ", named, "."))
     correlations = sample.correlations()
     loadings = sample.inner_products(np.hstack([fit.weights for fit in models.values()]))
     by_model = np.split(loadings, np.cumsum([0, *models])[:-1])
@@ -101,7 +112,7 @@ def _dependence(sample: Residuals, models: dict[int, FactorModel]) -> Floats:
 
 def _adjusted_test(
     residuals: Residuals, factors: FactorModel, scale: Floats
-) -> tuple[Test, Floats]:
+) -> tuple[FTest, Floats]:
     """The plain test of the adjusted data, in the data's units, and the loadings."""
     model = residuals.model
     loadings = residuals.inner_products(factors.weights)

@@ -5,9 +5,9 @@ import scipy
 
 from omistat_containers.arrays import Floats
 from omistat_methods.common.tasks import spans
-from omistat_methods.famt.em import SMALLEST_UNIQUENESS
-from omistat_methods.famt.factors import NULL_PVALUE
-from omistat_methods.famt.linear_model import squares
+from omistat_methods.famt.factors.removal import NULL_PVALUE
+from omistat_methods.famt.model.linear import squares
+from omistat_methods.famt.published.em import SMALLEST_UNIQUENESS
 
 _STEPS, _TILE = 100, 48
 _WORTHWHILE_FALL = 0.05

@@ -10,8 +10,9 @@ import scipy
 
 from omistat_containers.arrays import Bools, Floats
 from omistat_containers.errors import warn
-from omistat_methods.famt.linear_model import LinearModel
-from omistat_methods.famt.spectrum import Residuals, to_unit_residuals
+from omistat_containers.messages import Argument
+from omistat_methods.famt.factors.spectrum import Residuals, to_unit_residuals
+from omistat_methods.famt.model.linear import LinearModel
 
 SMALLEST_UNIQUENESS = 1e-10
 _MOST_ITERATIONS = 2000
@@ -47,7 +48,10 @@ def fit_em(
         models |= new
         if not sizes:
             return models
-    warn(f"The EM fit had not converged after {_MOST_ITERATIONS:,} steps. Raise tolerance.")
+    warn(
+        f"The EM fit had not converged after {_MOST_ITERATIONS:,} steps.",
+        ("Raise ", Argument("tolerance", bare=True), "."),
+    )
     return models
 
 

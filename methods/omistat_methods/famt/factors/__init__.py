@@ -1,0 +1,1 @@
+"""Hidden factors: found in the residuals, placed along the tested variable, and removed."""

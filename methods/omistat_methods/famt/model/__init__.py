@@ -1,0 +1,1 @@
+"""The linear model that features share, and its fit to each of them."""

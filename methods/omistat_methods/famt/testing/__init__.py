@@ -1,0 +1,1 @@
+"""The default tests, with and without factors, and the choice between them."""

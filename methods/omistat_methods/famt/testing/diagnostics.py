@@ -1,0 +1,88 @@
+"""Signs that hidden factors, found or too weak to find, overlap the tested variable.
+
+A weak confounder widens the bulk of the test statistics, but so do many small true effects. Only
+the confounder also makes the effects line up with the residual structure that the factors leave.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from omistat_containers.arrays import Floats
+from omistat_methods.famt.factors.spectrum import Spectrum
+
+SMALLEST_PVALUE = 1e-300
+_TAIL = 0.05  # of the null statistics: beyond it lie the true effects
+_LEAST_INFLATION = 1.1
+_CHANCE_INFLATION = 5.5  # over √m, about two standard errors of the estimate
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The evidence."""
+
+    association_pvalue: float
+    """Of the factors with the tested variable."""
+    inflation: float
+    """λ, of the bulk of the adjusted statistics. It is 1 unless beyond chance."""
+    alignment_pvalue: float
+    """Of the adjusted effects with the residuals that the factors leave. NaN without inflation."""
+
+
+def diagnose(
+    spectrum: Spectrum, axes: Floats, values: Floats, effects: Floats, pvalues: Floats
+) -> Overlap:
+    """From the factors' d × q `values`, and the adjusted test of the spectrum's features.
+
+    `effects` (d × features) are on the scale of the unit residuals.
+    """
+    (d, q), df = values.shape, spectrum.residuals.model.residual_df
+    bartlett = (df - (q - d + 1) / 2) * np.linalg.slogdet(np.eye(d) + values @ values.T)[1]
+    association = scipy.special.chdtrc(d * q, bartlett) if q else 1.0
+    known = np.maximum(pvalues[~np.isnan(pvalues)], SMALLEST_PVALUE)
+    if not len(known):
+        return Overlap(association, 1.0, np.nan)
+    inflation, cut = _bulk_inflation(known, d)
+    if inflation <= max(_LEAST_INFLATION, 1 + _CHANCE_INFLATION / np.sqrt(len(known))):
+        return Overlap(association, 1.0, np.nan)
+    clipped, far = np.nan_to_num(effects), pvalues < scipy.special.chdtrc(d, cut)
+    clipped[:, far] *= np.sqrt(cut / chi_squared(pvalues[far], d))  # so true effects weigh little
+    return Overlap(association, inflation, _alignment_pvalue(spectrum, axes, clipped))
+
+
+def chi_squared(pvalues: Floats, df: int) -> Floats:
+    """The χ² statistics that have these p-values."""
+    pvalues = np.maximum(pvalues, SMALLEST_PVALUE)
+    return scipy.special.ndtri(pvalues / 2) ** 2 if df == 1 else scipy.special.chdtri(df, pvalues)
+
+
+def _bulk_inflation(pvalues: Floats, d: int) -> tuple[float, float]:
+    """The scale of the median χ², without the tail that holds the true effects; and that tail."""
+    middle, tail = scipy.special.chdtri(d, [(1 + _TAIL) / 2, _TAIL])
+    ordered = np.sort(-pvalues)
+    inflation, size, kept = 1.0, len(ordered) + 1, len(ordered)
+    while 0 < kept < size:
+        inflation, size = scipy.special.chdtri(d, -ordered[(kept - 1) // 2]) / middle, kept
+        kept = int(np.searchsorted(ordered, -scipy.special.chdtrc(d, inflation * tail), "right"))
+    return inflation, inflation * tail
+
+
+def _alignment_pvalue(spectrum: Spectrum, axes: Floats, effects: Floats) -> float:
+    """Test whether effects follow the residuals beyond `axes` more than a sham contrast's would.
+
+    A sham u has alignment Σ u²(γ − γ̄)²/γ̄ over the eigenvalues left: a weighted sum of χ² terms.
+    """
+    d, q, df = len(effects), axes.shape[1], spectrum.residuals.model.residual_df
+    image = spectrum.residuals.combine(effects)
+    image -= axes @ (axes.T @ image)
+    alignment = np.sum(image**2) / np.sum(effects**2)
+    left = np.pad(spectrum.values, (0, df))[q:df]
+    if np.ptp(left) <= 1e-9 * left[0]:
+        return 1.0
+    weights = (left - left.mean()) ** 2 / (left.sum() * d)
+    first, second, third = (d * np.sum(weights**power) for power in (1, 2, 3))
+    shape = second**3 / third**2  # Pearson's approximation matches three moments
+    return scipy.special.chdtrc(
+        shape, max(0, shape + (alignment - first) * np.sqrt(shape / second))
+    )

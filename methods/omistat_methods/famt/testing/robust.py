@@ -1,0 +1,149 @@
+"""The calibrated procedure: factors from the residuals alone, and a test that pays for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omistat_containers.arrays import Bools, Floats
+from omistat_containers.errors import InputError
+from omistat_containers.messages import Argument
+from omistat_methods.famt.factors.overfit import overfit_factor
+from omistat_methods.famt.factors.removal import FactorFit
+from omistat_methods.famt.factors.rotation import signs
+from omistat_methods.famt.factors.spectrum import Spectrum, decompose
+from omistat_methods.famt.factors.values import factor_values, undo_attenuation
+from omistat_methods.famt.model.f_test import f_test, whitening_weights
+from omistat_methods.famt.model.moderation import Moderated, moderate
+from omistat_methods.famt.model.weighted import WeightedFit
+from omistat_methods.famt.testing.diagnostics import Overlap, diagnose
+from omistat_methods.famt.testing.regressions import CompleteRegressions, WeightedRegressions
+
+_CONTROLS_PER_FACTOR = 5
+_ABOVE_NOISE = 1.05  # times the Marchenko-Pastur edge, which noise passes by a little
+
+
+@dataclass(frozen=True)
+class RobustFit(FactorFit):
+    """The fit, with the evidence on whether its factors overlap the tested variable."""
+
+    eigenvalues: Floats
+    threshold: float
+    prior_df: float
+    overfit: float
+    n_tested: int
+    overlap: Overlap
+    centred: bool
+
+
+def fit_robust(
+    regressions: CompleteRegressions | WeightedRegressions,
+    n_factors: int | None,
+    controls: Bools | None,
+    *,
+    centred: bool,
+) -> RobustFit:
+    """Test with and without factors, whose number is chosen unless given.
+
+    With `centred`, an effect common to most features is taken for bias and subtracted.
+    """
+    model, informative = regressions.model, regressions.informative
+    df, first = model.residual_df, regressions.raw
+    spectrum = decompose(regressions.residuals)
+    eigenvalues = spectrum.values[:df]
+    threshold = _ABOVE_NOISE * (1 + np.sqrt(informative.sum() / df)) ** 2
+    q = _number_of_factors(spectrum, threshold, n_factors)
+    anchors = informative if controls is None else _enough(controls & informative, q)
+
+    noise = moderate(first.rss, first.df, regressions.trend)
+    raw_tested = first.tested - _factor_values(first, noise, anchors, centred)[1]
+    raw = f_test(model, raw_tested, noise.variance, noise.df, first.root)
+    own = np.where(informative, first.rss / np.maximum(first.df, 1), noise.variance)
+    scale = np.sqrt(own / first.mean_weight)
+
+    axes, values, overfit = spectrum.axes(q), np.empty((model.n_tested, 0)), 1.0
+    fit, tested, adjusted = first, raw_tested, raw
+    if q:
+        fit = regressions.with_axes(axes)
+        flips = signs((fit.loadings / scale)[:, informative])
+        axes, fit = axes * flips, fit._replace(loadings=fit.loadings * flips[:, None])
+        noise = moderate(fit.rss, fit.df, regressions.trend)
+        values, bias = _factor_values(fit, noise, anchors & (fit.df > 0), centred)
+        fit = regressions.with_factors(fit, axes, values)
+        tested, overfit = fit.tested - bias, overfit_factor(eigenvalues, df, q)
+        adjusted = f_test(model, tested, overfit * noise.variance, noise.df, fit.root)
+
+    effects = tested / np.sqrt(own * _tested_variance(fit))
+    return RobustFit(
+        raw,
+        adjusted,
+        scores=(model.tested @ values + axes) * np.sqrt(df),
+        loadings=fit.loadings / (scale * np.sqrt(df)),
+        uniqueness=noise.variance / own,
+        scale=scale,
+        informative=informative,
+        eigenvalues=eigenvalues,
+        threshold=threshold,
+        prior_df=noise.prior_df,
+        overfit=overfit,
+        n_tested=model.n_tested,
+        overlap=diagnose(
+            spectrum, axes, values, effects[:, informative], adjusted.pvalue[informative]
+        ),
+        centred=centred,
+    )
+
+
+def _number_of_factors(spectrum: Spectrum, threshold: float, asked: int | None) -> int:
+    df, m = spectrum.residuals.model.residual_df, spectrum.residuals.table.shape[1]
+    most = max(0, min(df - 2, m // 2, spectrum.rank - 2))
+    if asked is None:
+        return min(int(np.sum(spectrum.values > threshold)), df // 2, most)
+    if asked > most:
+        raise InputError(
+            ("These data can support at most ", Argument("n_factors", most), f", not {asked}."),
+            argument="n_factors",
+        )
+    return asked
+
+
+def _factor_values(
+    fit: WeightedFit, noise: Moderated, anchors: Bools, centred: bool
+) -> tuple[Floats, Floats]:
+    """The factors' d × q values along the tested directions, and the d × 1 common bias."""
+    d, q = len(fit.tested), len(fit.loadings)
+    weights = 1 / np.sqrt(noise.variance * _tested_variance(fit))
+    anchors = anchors & np.isfinite(weights)
+    if not (q or centred) or not anchors.any():
+        return np.zeros((d, q)), np.zeros((d, 1))
+    weights = weights[anchors]
+    effects = fit.tested.compress(anchors, axis=1) * weights
+    loadings = fit.loadings.compress(anchors, axis=1) * weights
+    error = float((fit.rss * fit.loading_variance)[anchors] / fit.df[anchors] @ weights**2)
+    if not centred:
+        return undo_attenuation(factor_values(effects, loadings), loadings, error), np.zeros((d, 1))
+    values, bias = np.split(factor_values(effects, np.vstack([loadings, weights])), [q], axis=1)
+    if not q:
+        return values, bias
+    mean = (loadings @ weights / (weights @ weights))[:, None]
+    restored = undo_attenuation(values, loadings - mean * weights, error)
+    return restored, bias - (restored - values) @ mean
+
+
+def _tested_variance(fit: WeightedFit) -> Floats:
+    """The mean variance of a feature's tested coordinates, over that of its noise."""
+    weights = whitening_weights(fit.root, np.eye(len(fit.root)))
+    return np.einsum("ijm,ijm->m", weights, weights) / len(fit.root)
+
+
+def _enough(controls: Bools, n_factors: int) -> Bools:
+    if controls.sum() < (needed := _CONTROLS_PER_FACTOR * max(n_factors, 1)):
+        raise InputError(
+            (
+                Argument("control_genes", bare=True),
+                f" names {controls.sum()} testable features, but at least {needed} are needed.",
+            ),
+            "Give more: 200 do well.",
+            ("Lower ", Argument("n_factors", bare=True), "."),
+            argument="control_genes",
+        )
+    return controls
