@@ -64,8 +64,12 @@ def select(
     mask_var: Mask = None,
     columns: Iterable[str] = (),
     missing: Missing = "raise",
+    paired_with: str | None = None,
 ) -> Selection:
-    """Resolve the shared arguments; `columns` are the metadata that the analysis needs."""
+    """Resolve the shared arguments; `columns` are the metadata that the analysis needs.
+
+    Samples that lack a modality which it needs, be it for a column or `paired_with`, are left out.
+    """
     mod = modality_name(data, mod)
     adata = modality(data, mod)
     source = _source(adata, layer)
@@ -80,7 +84,7 @@ def select(
     ).iloc[rows]
     missing_value = missing_code(adata, source)
     selection = Selection(data, mod, layer, Matrix(source, rows, features, missing_value), obs)
-    selection = _without_gaps(_with_modalities(selection), missing)
+    selection = _without_gaps(_with_modalities(selection, paired_with), missing)
     if 0 in selection.matrix.shape:
         raise InputError(
             "Nothing to analyse: {} samples and {} features are left.".format(
@@ -251,14 +255,17 @@ def _of_modality(data: Container, name: str, columns: list[str]) -> pd.Series:
     return values
 
 
-def _with_modalities(selection: Selection) -> Selection:
-    """Leave out the samples that lack a modality which the columns come from."""
+def _with_modalities(selection: Selection, paired_with: str | None) -> Selection:
     data, absent, mods = selection.container, np.zeros(len(selection.obs), bool), {}
+    if paired_with is not None:
+        lacking = ~selection.samples.isin(modality(data, paired_with).obs_names)
+        if not lacking.all():  # which is for `align` to explain
+            absent, mods = lacking, {paired_with: lacking.any()}
     for name, values in selection.obs.items():
         if (mod := _modality_in(data, str(name))) is not None:
             lacking = values.isna().to_numpy() & ~selection.samples.isin(data.mod[mod].obs_names)
             absent |= lacking
-            mods[mod] = lacking.any()
+            mods[mod] = mods.get(mod) or lacking.any()
     if not absent.any():
         return selection
     _warn_of_absent(list(filter(mods.get, mods)), selection.samples[absent], int((~absent).sum()))

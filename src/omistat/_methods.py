@@ -2,6 +2,7 @@
 
 from omistat_containers.errors import InputError
 from omistat_methods.ascend.method import ASCEND
+from omistat_methods.associate.method import ASSOCIATE
 from omistat_methods.caft.method import CAFT, CAFT_ESTIMATE
 from omistat_methods.common.method import Method
 from omistat_methods.famt.method import FAMT, REMOVE_FACTORS
@@ -18,6 +19,7 @@ METHODS = [
     FAMT,
     REMOVE_FACTORS,
     ASCEND,
+    ASSOCIATE,
     MIRKAT,
     TOPICS,
     QUANTIFY,

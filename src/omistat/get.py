@@ -12,6 +12,7 @@ from omistat_methods.ascend.results import (
     evaluate_ancestral,
     true_ancestral,
 )
+from omistat_methods.associate.results.tables import associate_df
 from omistat_methods.caft.results import caft_df
 from omistat_methods.famt.results import (
     famt_associations,
@@ -47,6 +48,7 @@ __all__ = [
     "ascend_parents",
     "ascend_statistics",
     "ascend_witnesses",
+    "associate_df",
     "caft_df",
     "dataset",
     "evaluate_ancestral",

@@ -1,6 +1,8 @@
 """Draw stored results."""
 
 from omistat_methods.ascend.plots import ascend_graph, ascend_matrix
+from omistat_methods.associate.plots.heatmap import associate_heatmap
+from omistat_methods.associate.plots.scatter import associate_scatter
 from omistat_methods.caft.plots.abundance import abundance
 from omistat_methods.common.plots import effects, pvalues, volcano
 from omistat_methods.common.pooling.forest import forest
@@ -37,6 +39,8 @@ __all__ = [
     "abundance",
     "ascend_graph",
     "ascend_matrix",
+    "associate_heatmap",
+    "associate_scatter",
     "effects",
     "famt_comparison",
     "famt_criterion",

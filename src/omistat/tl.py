@@ -1,6 +1,7 @@
 """Fit and test. Each call stores one run in its container."""
 
 from omistat_methods.ascend.tool.ascend import ascend
+from omistat_methods.associate.tool.associate import associate
 from omistat_methods.caft.tool import caft, caft_estimate, caft_test
 from omistat_methods.famt.tool.famt import famt
 from omistat_methods.famt.tool.remove_factors import remove_factors
@@ -10,6 +11,7 @@ from omistat_methods.survbal.tool import mirkats, score_balance, survbal
 
 __all__ = [
     "ascend",
+    "associate",
     "caft",
     "caft_estimate",
     "caft_test",

@@ -1,0 +1,1 @@
+"""The tests of all pairs, on arrays. Results are partners × features."""

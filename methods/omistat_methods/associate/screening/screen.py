@@ -1,0 +1,107 @@
+"""Screen all pairs by matrix products, and then retest what would be reported."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from omistat_containers.arrays import Floats, Ints
+from omistat_methods.associate.screening.adjustment import Strata
+from omistat_methods.associate.screening.correlations import (
+    PairSide,
+    correlate,
+    normal_ranks,
+    unthinned_scores,
+)
+from omistat_methods.associate.screening.discoveries import leading_pairs
+from omistat_methods.associate.screening.retests import retest_pairs, retest_taxa
+from omistat_methods.caft.detection.design import Subjects
+from omistat_methods.caft.detection.scores import reliability
+from omistat_methods.common.feature_tests import is_significant
+from omistat_methods.common.tasks import Runner, spans
+from omistat_methods.preprocessing.composition import Composition
+
+_PRODUCTS_PER_TASK = 2**17  # the temporary arrays then stay in the processor's cache
+_FEWEST_PARTNERS_PER_TASK = 16  # or the products are slow
+_RETESTS_PER_TASK = 8
+
+
+@dataclass(frozen=True)
+class ScreenedPairs:
+    """Partners × features, NaN where untested."""
+
+    effect: Floats
+    pvalue: Floats
+    weights: Floats
+    """Each feature's claim on the false discovery rate."""
+
+
+def screen_composition(
+    table: Composition,
+    partners: Floats,
+    covariates: Floats,
+    subject: Ints | None,
+    fdr: float,
+    runner: Runner,
+) -> ScreenedPairs:
+    """Taxa against ranked partners. A partner with a discovery gets CAFT's full test."""
+    ranked, (scores, depth) = normal_ranks(partners), unthinned_scores(table)
+    strata = _strata(np.column_stack([covariates, depth]), subject)
+    effect, pvalue = _all_pairs(ranked, PairSide.of_scores(scores, strata), strata, runner)
+    weights, retested = reliability(table.n_present), np.empty(0, np.int64)
+    while len(new := np.setdiff1d(_discoveries(pvalue, weights, fdr)[0], retested)):
+        groups = [new[span] for span in spans(len(new), _RETESTS_PER_TASK)]
+        tasks = (ranked[:, group].T for group in groups)
+        results = runner.stream(
+            retest_taxa, tasks, table, covariates, subject, label="Retesting", total=len(groups)
+        )
+        for group, found in zip(groups, results, strict=True):
+            pvalue[group] = np.where(np.isnan(effect[group]), np.nan, found)
+        retested = np.append(retested, new)
+    return ScreenedPairs(effect, pvalue, weights)
+
+
+def screen_linear(
+    values: Floats,
+    partners: Floats,
+    covariates: Floats,
+    subject: Ints | None,
+    fdr: float,
+    runner: Runner,
+) -> ScreenedPairs:
+    """Two tables by the linear model. Retests only raise p-values, so one round is enough."""
+    strata = _strata(covariates, subject)
+    features, weights = PairSide.of(values, strata), np.ones(values.shape[1])
+    effect, pvalue = _all_pairs(partners, features, strata, runner)
+    rows, columns = _discoveries(pvalue, weights, fdr)
+    found, starts = np.unique(rows, return_index=True)
+    groups = list(zip(found, np.split(columns, starts[1:]), strict=False))
+    tasks = ((partners[:, row], chosen) for row, chosen in groups)
+    floors = runner.stream(
+        retest_pairs, tasks, features, strata, label="Retesting", total=len(groups)
+    )
+    for (row, chosen), floor in zip(groups, floors, strict=True):
+        pvalue[row, chosen] = np.maximum(pvalue[row, chosen], floor)
+    return ScreenedPairs(effect, pvalue, weights)
+
+
+def _strata(covariates: Floats, subject: Ints | None) -> Strata:
+    return Strata.build(covariates, None if subject is None else Subjects.of(subject))
+
+
+def _all_pairs(partners: Floats, features: PairSide, strata: Strata, runner: Runner) -> Floats:
+    n_features = len(features.varies_within)
+    size = max(_FEWEST_PARTNERS_PER_TASK, _PRODUCTS_PER_TASK // (n_features * features.n_scores))
+    parts, results = spans(partners.shape[1], size), np.empty((2, partners.shape[1], n_features))
+    tasks = [partners[:, part] for part in parts]
+    blocks = runner.stream(correlate, tasks, features, strata, label="Screening pairs")
+    for part, block in zip(parts, blocks, strict=True):
+        results[:, part] = block
+    np.copyto(results[1], np.nan, where=np.isnan(results[0]))
+    return results
+
+
+def _discoveries(pvalues: Floats, weights: Floats, fdr: float) -> tuple[Ints, Ints]:
+    """The partners, in order, and the features of the significant pairs."""
+    leading = leading_pairs(pvalues, weights, fdr)
+    found = is_significant(leading.qvalue, fdr)
+    return leading.partner[found], leading.feature[found]

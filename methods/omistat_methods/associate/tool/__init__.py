@@ -1,0 +1,1 @@
+"""The public function, and its way from a container to arrays and back."""
