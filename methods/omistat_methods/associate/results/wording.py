@@ -52,8 +52,8 @@ def procedure(run: Run) -> str:
     """The methods paragraph."""
     if has_composition(run):
         test = (
-            "Pairs were screened by the partial correlations of four detection scores, adjusted for "
-            "depth, and any partner with a discovery was retested against all taxa by omistat's "
+            "Pairs were screened by the partial correlations of four detection scores, adjusted "
+            "for depth, and any partner with a discovery was retested against all taxa by omistat's "
             "detection test. Rare taxa had less weight in the adjustment for multiple testing."
         )
     else:
@@ -69,7 +69,7 @@ def procedure(run: Run) -> str:
         f"We tested every feature of {run.question}. {_treatments(run)} {test}"
         f"{subjects if run.params['subject'] else ''} The false discovery rate was controlled at "
         f"{run.params['fdr']:g} over all {counted(run[v.N_PAIRS], 'pair')} by the "
-        "Benjamini-Hochberg procedure. This screen is omistat's own, and has not been peer reviewed."
+        "Benjamini-Hochberg procedure. This screen is omistat's own, and unreviewed."
     )
 
 

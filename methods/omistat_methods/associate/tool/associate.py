@@ -147,4 +147,5 @@ def associate(
         copy=copy,
         tested=tables[0].tested,
         findings=wording.findings,
+        procedure=wording.procedure,
     )

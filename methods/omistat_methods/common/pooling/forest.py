@@ -11,6 +11,7 @@ from omistat_containers.runs import Run, read_run
 from omistat_containers.selection import Container
 from omistat_containers.taxonomy import feature_labels
 from omistat_methods.common import feature_tests as tests
+from omistat_methods.common.contrasts import CONTRASTS, EFFECT_LABEL
 from omistat_methods.common.drawing import BLUE, DARK_GREY, RED, axes, literal, wrapped
 from omistat_methods.common.method import Contents, Plot
 from omistat_methods.common.plots import usual_plots
@@ -72,7 +73,7 @@ def forest(
         )
     ax.axvline(0, color=DARK_GREY, linewidth=0.6, zorder=0)
     ax.set_yticks([*rows, last], [*names, "Pooled"], fontsize="small")
-    ax.set(ylim=(last + 0.7, -0.7), xlabel=wrapped(f"{run['effect_label']}\n{run['contrast'][0]}"))
+    ax.set(ylim=(last + 0.7, -0.7), xlabel=wrapped(f"{run[EFFECT_LABEL]}\n{run[CONTRASTS][0]}"))
     ax.set_title(wrapped(title, 56), fontsize="medium")
     return ax
 

@@ -5,6 +5,7 @@ import pandas as pd
 from omistat_containers.errors import counted
 from omistat_containers.messages import Sentence
 from omistat_containers.runs import Run
+from omistat_methods.common import contrasts
 from omistat_methods.common import feature_tests as tests
 from omistat_methods.common.pooling import variables as v
 
@@ -19,8 +20,13 @@ _SUBSTANTIAL_I2 = 0.5  # the customary limit for "substantial" heterogeneity
 
 def pooled_table(run: Run) -> pd.DataFrame:
     """The main table of a pooled run."""
-    names = [run["effect_name"], "se", "lower", "upper", "pvalue", "qvalue", "significant"]
-    return tests.feature_table(run, [*names, "tau", "i2", "n_cohorts", "pvalue_mean", "status"])
+    effect = [contrasts.contrast_variable(run[contrasts.EFFECT_NAME]), contrasts.SE]
+    limits, test = (
+        [contrasts.LOWER, contrasts.UPPER],
+        [tests.PVALUE, tests.QVALUE, tests.SIGNIFICANT],
+    )
+    spread = [v.TAU, v.I2, v.N_COHORTS, v.PVALUE_MEAN]
+    return contrasts.feature_table(run, [*effect, *limits, *test, *spread, tests.STATUS])
 
 
 def pooled_findings(run: Run) -> list[Sentence]:
@@ -36,7 +42,7 @@ def pooled_findings(run: Run) -> list[Sentence]:
     if n_found:
         uneven = int((run[v.I2][significant] > _SUBSTANTIAL_I2).sum())
         sentences += [
-            f"Strongest, with pooled effects: {tests.strongest(run)}.",
+            *contrasts.contrast_findings(run),
             f"The effect varies substantially among cohorts (I² above {_SUBSTANTIAL_I2:.0%}) for "
             f"{uneven:,} of the {n_found:,}.",
         ]

@@ -1,7 +1,8 @@
 """Fit each cohort with a method's own function, pool the effects and store the run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from omistat_containers.errors import InputError, listing
 from omistat_containers.hypothesis import Contrast
 from omistat_containers.messages import Argument
 from omistat_containers.run_writer import write_run
+from omistat_containers.runs import Run, Variable
 from omistat_containers.selection import Container, Selection
 from omistat_methods.common import feature_tests as tests
+from omistat_methods.common.contrasts import contrast_variable, contrast_variables
 from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.common.pooling import variables as v
 from omistat_methods.common.pooling.cohorts import CohortPart, split_cohorts
@@ -47,8 +50,13 @@ def write_pooled(
     key: str | None,
     copy: bool,
     correction: str = "bh",
+    more: Mapping[Variable[Any], Any] | None = None,
+    procedure: Callable[[Run], str] | None = None,
 ) -> Container | None:
-    """The rest of a `tl` function that was given `cohort`, which `selection.obs` must hold."""
+    """The rest of a `tl` function that was given `cohort`, which `selection.obs` must hold.
+
+    `more` are the method's own variables. They are read last, so `estimate` may fill them.
+    """
     parts = split_cohorts(
         selection, cohort, test=test, adjust=adjust, reference=reference, contrast=contrast
     )
@@ -65,10 +73,14 @@ def write_pooled(
     limits = mean - margin, mean + margin
     marks = {v.PoolingStatus.TOO_FEW_COHORTS: ~enough}
     variables = {
-        **tests.effect_variables(
-            effect_name, mean, axis_label=axis_label, contrasts=[label], interval=limits
+        **contrast_variables(
+            contrast_variable(effect_name),
+            mean,
+            axis_label=axis_label,
+            labels=[label],
+            se=pooled.se[:, None],
+            limits=limits,
         ),
-        v.POOLED_SE: pooled.se,
         tests.PVALUE: pooled.pvalue,
         tests.QVALUE: qvalue,
         tests.SIGNIFICANT: tests.is_significant(qvalue, fdr),
@@ -81,6 +93,7 @@ def write_pooled(
         v.COHORT_SIZE: [len(part.selection.samples) for part in parts],
         v.COHORT_EFFECT: effects,
         v.COHORT_SE: se,
+        **(more or {}),
     }
     covariates = dict.fromkeys(column for part in parts for column in part.adjust)
     adjusted = f", adjusted for {', '.join(covariates)}" if covariates else ""
@@ -94,6 +107,7 @@ def write_pooled(
         copy=copy,
         tested=enough,
         findings=pooled_findings,
+        procedure=procedure,
     )
 
 

@@ -125,4 +125,5 @@ def mirkat(
         key=key_added,
         copy=copy,
         findings=wording.findings,
+        procedure=wording.procedure,
     )
