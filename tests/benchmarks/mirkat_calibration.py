@@ -50,9 +50,11 @@ def visits(rng, variable):
     return adata
 
 
-def throat(rng, ratio):
+def throat(rng, least):
+    """One group has a quarter of the reads. Values below `least` go, as in a profile."""
     x = rng.permutation(len(THROAT)) % 2
-    counts = rng.binomial(THROAT, np.where(x, 1, 1 / ratio)[:, None])
+    counts = rng.binomial(THROAT, np.where(x, 1, 1 / 4)[:, None])
+    counts[counts < least] = 0
     return ad.AnnData(counts, pd.DataFrame({"x": x}).rename(index=str))
 
 
@@ -88,7 +90,8 @@ SCENARIOS = {
     "Lopsided studies": (stool, lopsided, {"adjust": "study"}),
     "Between subjects": (visits, between, SUBJECT),
     "Drifting within subjects": (visits, drifting, SUBJECT),
-    "Depth 4×, counts": (throat, 4, {}),
+    "Depth 4×, counts": (throat, 1, {}),
+    "Depth 4×, no value below 3": (throat, 3, {}),
 }
 
 

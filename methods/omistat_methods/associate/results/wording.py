@@ -53,8 +53,8 @@ def procedure(run: Run) -> str:
     if has_composition(run):
         test = (
             "Pairs were screened by the partial correlations of four detection scores, adjusted "
-            "for depth, and any partner with a discovery was retested against all taxa by omistat's "
-            "detection test. Rare taxa had less weight in the adjustment for multiple testing."
+            "for depth, and any partner with a discovery was retested against all taxa by "
+            "omistat's detection test. Rare taxa had less weight in the adjustment of p-values."
         )
     else:
         test = (

@@ -1,27 +1,33 @@
 """Keep unequal sequencing depth from passing for a difference between communities."""
 
 import numpy as np
-import scipy
 
 from omistat_containers.arrays import Floats
-from omistat_methods.mirkat.permutation.schemes import leftover
+from omistat_methods.common.tasks import Runner
+from omistat_methods.mirkat.permutation.schemes import Relabelling
+from omistat_methods.mirkat.permutation.statistics import permutation_test
 from omistat_methods.preprocessing.composition import Composition
 
-_TREND_PVALUE = 0.05
+_TREND_PVALUE, _PERMUTATIONS = 0.05, 199
 _SPARED_SHARE = 0.05  # of samples, or one outlier in the tested column would thin all the rest
 _SMALLEST_TREND = 0.05  # in log depth; rarefied tables differ by rounding alone
 
 
-def excess_depth(table: Composition, tested: Floats, covariates: Floats) -> Floats | None:
-    """The factor by which the tested variable deepens each sample, or None if it does not."""
+def excess_depth(
+    table: Composition, tested: Floats, scheme: Relabelling, rng: np.random.Generator
+) -> Floats | None:
+    """The factor by which the tested variable deepens each sample, or None if it does not.
+
+    `tested` is its orthonormal basis over the samples, for a scheme whose units are subjects.
+    """
     depth = np.log(table.totals if table.kind == "counts" else 1 / table.limits)
-    depth = leftover(depth, covariates)
-    trend = tested @ (tested.T @ depth)
-    df = len(depth) - tested.shape[1] - covariates.shape[1]
+    depth -= depth.mean()
+    basis = scheme.tested if scheme.averaging is None else tested
+    trend = basis @ (basis.T @ depth)
     if np.ptp(trend) < _SMALLEST_TREND:
         return None
-    unexplained = ((depth - trend) ** 2).sum() / (depth @ depth)
-    if scipy.special.betainc(df / 2, tested.shape[1] / 2, unexplained) > _TREND_PVALUE:
+    _, pvalue = permutation_test([np.outer(depth, depth)], scheme, _PERMUTATIONS, rng, Runner(1))
+    if pvalue > _TREND_PVALUE:
         return None
     return np.exp(np.maximum(trend - np.quantile(trend, _SPARED_SHARE), 0))
 

@@ -102,7 +102,7 @@ def mirkat(
 
     excess = None
     if table is not None and equalise_depth:
-        excess = excess_depth(table, model.tested, model.covariates)
+        excess = excess_depth(table, model.tested, model.scheme, random)
         if excess is not None:
             matrices = centred_kernels(selection, sources, table, thinned(table, excess, random))
     pvalues, omnibus = permutation_test(matrices, model.scheme, n_permutations, random, runner)
