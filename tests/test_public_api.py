@@ -69,11 +69,14 @@ def test_plots_take_and_return_axes(name):
     assert "Axes" in str(inspect.signature(FUNCTIONS[name]).return_annotation)
 
 
-@within("pp.", "tl.", "get.")
+@within("pp.", "tl.", "get.", "pl.")
 def test_the_accessor_mirrors_the_functions(name):
     table = ad.AnnData(shape=(1, 1))
     for data in (table, md.MuData({"table": table})):
-        method = getattr(data.om, name.split(".")[1])
+        space, short = name.split(".")
+        accessor = data.om.pl if space == "pl" else data.om
+        assert short in dir(accessor)
+        method = getattr(accessor, short)
         assert method.__doc__ == FUNCTIONS[name].__doc__
         assert list(inspect.signature(method).parameters) == list(parameters(name))[1:]
 
@@ -91,3 +94,15 @@ def test_importing_loads_nothing_heavy():
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert not loaded & {"numba", "formulaic", "matplotlib", "scipy.stats", "shiny", "jinja2"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "completed"),
+    [("caft_d", "caft_df"), ("famt(n_fa", "n_factors="), ("pl.volcano(n_l", "n_labels=")],
+)
+def test_an_editor_completes_along_a_chain(typed, completed):
+    import jedi
+
+    namespace = {"adata": ad.AnnData(shape=(1, 1))}
+    found = jedi.Interpreter(f"adata.om.caft('group').om.{typed}", [namespace]).complete()
+    assert [completion.name for completion in found] == [completed]

@@ -5,13 +5,13 @@ The methods are written out, a line each, since editors and type checkers run no
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from anndata import AnnData, register_anndata_namespace
 from mudata import MuData, register_mudata_namespace
 
 from omistat import get, pl, pp, tl
-from omistat._methods import declared
+from omistat._methods import METHODS, declared
 from omistat_containers.runs import stored_runs
 from omistat_containers.selection import Container
 
@@ -31,22 +31,25 @@ class _Bound:
         self._data = data
 
 
-def _method(function: Callable[Concatenate[Any, _P], _R]) -> Callable[Concatenate[_Bound, _P], _R]:
-    @functools.wraps(function)
-    def method(self: _Bound, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+# Type checkers follow the annotations. Jedi, in Jupyter and other editors, follows the keywords
+# through the bodies instead, if it cannot read the return type and meets no decorator.
+_Bindable: TypeAlias = "Callable[Concatenate[Any, _P], _R]"
+
+
+def _method(function: "_Bindable[_P, _R]") -> "_Bindable[_P, _R]":
+    def method(self: _Bound, /, *args: Any, **kwargs: Any) -> Any:
         return function(self._data, *args, **kwargs)
 
+    functools.update_wrapper(method, function)
     return method
 
 
-def _link(
-    function: Callable[Concatenate[Any, _P], Any],
-) -> Callable[Concatenate[_Bound, _P], "Chained"]:
-    @functools.wraps(function)
-    def link(self: _Bound, /, *args: _P.args, **kwargs: _P.kwargs) -> "Chained":
+def _link(function: "_Bindable[_P, Any]") -> "_Bindable[_P, Chained]":
+    def link(self: _Bound, /, *args: Any, **kwargs: Any) -> "Chained":
         result = function(self._data, *args, **kwargs)
         return self._data if result is None else result
 
+    functools.update_wrapper(link, function)
     return link
 
 
@@ -153,6 +156,15 @@ class Accessor(_Bound):
     def pl(self) -> Plots:
         """The plots."""
         return Plots(self._data)
+
+    if not TYPE_CHECKING:  # there it would hide misspelt names
+
+        def __getattr__(self, name: str) -> Any:
+            """A declared method that has no line above yet."""
+            for method in METHODS:
+                if method.call_name == f"tl.{name}":
+                    return _link(method.function).__get__(self)
+            raise AttributeError(f"omistat has no function {name!r}.", name=name, obj=self)
 
     def __repr__(self) -> str:
         lines = [

@@ -18,10 +18,11 @@ def test_text_that_a_spreadsheet_would_evaluate_is_marked(tmp_path):
         "a/b",
         "-",
         "-1.5",
+        "a\rb",
         "a\tb",
     ]
     table = pd.DataFrame(
-        {"=effect": -np.arange(11) / 3, "genus": pd.Categorical([*names[:-1], None])},
+        {"=effect": -np.arange(12) / 3, "genus": pd.Categorical([*names[:-1], None])},
         index=pd.Index(names, name="feature"),
     )
     before = table.copy()

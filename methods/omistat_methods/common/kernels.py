@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import pickle
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -11,8 +12,12 @@ from typing import Any, ParamSpec, TypeVar, overload
 
 import numpy as np
 
+from omistat_methods.common.progress import Progress
+
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+
+_NOTHING = contextlib.nullcontext()
 
 
 class _Kernel:
@@ -40,15 +45,16 @@ class _Kernel:
         return self.dispatcher._numba_type_
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        try:
+        with _NOTHING if self.dispatcher.overloads else _showing_progress():
+            try:
+                return self.dispatcher(*args, **kwargs)
+            except Exception as error:
+                # Compiled code leaves no frames of its own, so these are from loading or saving it.
+                if error.__traceback__ is None or error.__traceback__.tb_next is None:
+                    raise
+            for reached in self._reach():
+                reached._abandon_cache()
             return self.dispatcher(*args, **kwargs)
-        except Exception as error:
-            # Compiled code leaves no frames of its own, so these are from loading or saving it.
-            if error.__traceback__ is None or error.__traceback__.tb_next is None:
-                raise
-        for reached in self._reach():
-            reached._abandon_cache()
-        return self.dispatcher(*args, **kwargs)
 
     def __reduce__(self) -> str:
         return self.__qualname__  # workers import it by name, and so use their cache
@@ -93,6 +99,27 @@ class _Kernel:
                 digest.update(pickle.dumps(value))
             digest.update(repr(getattr(value, "_fields", "")).encode())
         return digest.hexdigest()[:8]
+
+
+@contextlib.contextmanager
+def _showing_progress() -> Iterator[None]:
+    """Count the functions that numba compiles for this thread. Cached ones are not among them."""
+    from numba.core import event
+
+    thread = threading.get_ident()
+
+    class Counting(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if threading.get_ident() == thread:
+                progress.advance()
+
+        def on_end(self, _: object) -> None: ...
+
+    with (
+        Progress("Compiling, only this once") as progress,
+        event.install_listener("numba:compile", Counting()),
+    ):
+        yield
 
 
 def _names(code: CodeType) -> Iterator[str]:
