@@ -5,6 +5,7 @@ import functools
 import hashlib
 import pickle
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -49,8 +50,9 @@ class _Kernel:
             try:
                 return self.dispatcher(*args, **kwargs)
             except Exception as error:
-                # Compiled code leaves no frames of its own, so these are from loading or saving it.
-                if error.__traceback__ is None or error.__traceback__.tb_next is None:
+                # Only loading, compiling and saving pass through numba's own Python code.
+                frames = (frame.f_globals for frame, _ in traceback.walk_tb(error.__traceback__))
+                if not any(frame.get("__name__", "").startswith("numba") for frame in frames):
                     raise
             for reached in self._reach():
                 reached._abandon_cache()
@@ -75,11 +77,10 @@ class _Kernel:
 
     @functools.cached_property
     def _globals(self) -> list[Any]:
-        """What the code names, also as an attribute of a module of ours."""
+        """What the code names, also as an attribute of a module."""
         names = list(dict.fromkeys(_names(self.py_func.__code__)))
         spaces = [self.py_func.__globals__]
-        modules = [m for m in map(spaces[0].get, names) if isinstance(m, ModuleType)]
-        spaces += [vars(module) for module in modules if module.__name__.startswith("omistat")]
+        spaces += [vars(m) for m in map(spaces[0].get, names) if isinstance(m, ModuleType)]
         return [space[name] for space in spaces for name in names if name in space]
 
     def _reach(self) -> list["_Kernel"]:

@@ -24,7 +24,7 @@ _LIBRARIES = ("anndata", "mudata", "numpy", "scipy", "pandas", "numba")
 
 
 @dataclass(frozen=True)
-class Grid:
+class PageTable:
     """A table for results.js."""
 
     columns: list[tuple[str, bool]]
@@ -36,7 +36,7 @@ class Grid:
     most: int = _ROWS_IN_VIEW
 
     @classmethod
-    def of(cls, section: Section) -> "Grid":
+    def of(cls, section: Section) -> "PageTable":
         """A section's table, within the limits."""
         table = section.arranged(MOST_ROWS, MOST_COLUMNS)
         top = table.iloc[:_ROWS_IN_VIEW].itertuples(index=False, name=None)
@@ -58,7 +58,7 @@ def render(sections: Sequence[Section], title: str) -> str:
     return _template("report.html").render(
         title=title,
         sections=sections,
-        grid=Grid.of,
+        grid=PageTable.of,
         style=asset("results.css") + asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -74,7 +74,7 @@ def figures_html(section: Section) -> str:
 
 def table_html(section: Section) -> str:
     """The table alone, with its legend."""
-    return str(_template("parts.html").module.table(section, Grid.of(section)))
+    return str(_template("parts.html").module.table(section, PageTable.of(section)))
 
 
 def asset(name: str) -> str:
