@@ -15,6 +15,7 @@ from omistat_containers.selection import Container
 from omistat_methods.common.method import Method
 
 _TABLE = "The table in any format that omistat reads, or a profile per sample."
+_OF_TAXA = ("taxonomy", "tree", "rank")
 
 
 def configure(
@@ -31,6 +32,11 @@ def configure(
     for name in method.tables:
         about = f"The name of the {name} table; in a single file, its modality."
         analysis.add_argument(flag(name), default=name, metavar="NAME", help=about)
+    if method.tables:
+        about = "A table that gives each table's own sample ids a shared one."
+        analysis.add_argument(
+            "--sample-map", type=Path, metavar="FILE", default=argparse.SUPPRESS, help=about
+        )
     if method.one_sample:
         about = "Test means against 0, in place of --test."
         analysis.add_argument("--one-sample", action="store_true", default=None, help=about)
@@ -77,9 +83,16 @@ def _read_prepared(options: Options) -> Container:
 def _read_both(method: Method, options: Options) -> Container:
     paths, names = options["inputs"], [options[name] for name in method.tables]
     if len(paths) == 1:
+        if "sample_map" in options:
+            raise InputError("--sample-map joins two files.", "Give both, or leave it out.")
         return read(options)
     if len(paths) > 2 or names[0] == names[1]:
         order = "the {} and then the {}".format(*method.tables)
         raise InputError(f"Give two tables, {order}, named apart.")
-    tables = {n: read({**options, "inputs": [path]}) for n, path in zip(names, paths, strict=True)}
-    return io.combine(tables, missing=options.get("missing", "raise"))
+    # With a map, the metadata are by shared id, and so belong to the pair.
+    of_pair = {"sample_map", "metadata"} & options.keys() if "sample_map" in options else set()
+    tables = {}
+    for name, path in zip(names, paths, strict=True):
+        others = {*of_pair, *(() if name == options[method.host] else _OF_TAXA)}
+        tables[name] = read({**{k: options[k] for k in options.keys() - others}, "inputs": [path]})
+    return io.combine(tables, missing="keep", **{name: options[name] for name in of_pair})
