@@ -10,8 +10,10 @@ import scipy
 
 from omistat_containers.arrays import Ints
 from omistat_containers.errors import check_size
+from omistat_containers.messages import Argument
 from omistat_methods.common.kernels import kernel
-from omistat_methods.kmer_topics.counting.tally import REMEDY, FileCounts, Recipe, Tally
+from omistat_methods.kmer_topics.counting.extraction import Recipe
+from omistat_methods.kmer_topics.counting.tally import REMEDY, FileCounts, Tally
 from omistat_methods.kmer_topics.counting.words import Codes
 
 _BYTES_A_NAME = 90
@@ -36,7 +38,8 @@ def join_counts(
     """
     pooled, files = _pool(results, recipe)
     codes = pooled.codes[pooled.counts >= min_count] if min_count > 1 else pooled.codes
-    check_size("The k-mers' names", _BYTES_A_NAME * len(codes), f"{REMEDY} Or raise min_count.")
+    fewer = ("Raise ", Argument("min_count", bare=True), ", to drop rare k-mers.")
+    check_size("The k-mers' names", _BYTES_A_NAME * len(codes), REMEDY, fewer)
     dtype = np.int32 if pooled.counts.max(initial=0) < 2**31 else np.int64
     if files[0].by_record is None:
         tallies = (_total([file.words for file in files[group]]) for group in groups)

@@ -10,34 +10,22 @@ import scipy
 
 from omistat_containers.arrays import Array, Ints
 from omistat_containers.errors import check_size
+from omistat_containers.messages import Argument
 from omistat_methods.common.kernels import kernel
 from omistat_methods.common.progress import Progress
+from omistat_methods.kmer_topics.counting.extraction import Recipe, batch_words
 from omistat_methods.kmer_topics.counting.sequence_files import Batch, Source, read_batches
 from omistat_methods.kmer_topics.counting.words import (
     BASE_CODES,
     Codes,
     Letters,
-    hash_limit,
     kept_by_hash,
     reverse_complement,
-    splitmix,
 )
 
 LONGEST_SHORT_WORD, LONGEST_DENSE_WORD = 8, 12
 SMALLEST_BUFFER = 2**20
-_HASHED_AT_ONCE = 64
-REMEDY = "Raise scaled, to keep fewer k-mers."
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Which words to count."""
-
-    k: int
-    canonical: bool
-    scaled: int
-    max_words: int | None = None
-    """Raise `scaled` until no more distinct words than this are left."""
+REMEDY = ("Raise ", Argument("scaled", bare=True), ", to keep fewer k-mers.")
 
 
 @dataclass(frozen=True)
@@ -129,14 +117,6 @@ class Watch:
 
 class _Unwatched:
     batches = staticmethod(read_batches)
-
-
-def batch_words(batch: Batch, recipe: Recipe, scaled: int, out: Codes) -> Ints:
-    """Write a batch's kept words to `out`, and return where each record's words start and end."""
-    bounds = np.zeros(len(batch.starts) + 1, np.int64)
-    limit = hash_limit(scaled)
-    _emit(batch.letters, batch.starts, batch.ends, recipe.k, recipe.canonical, limit, out, bounds)
-    return bounds
 
 
 def count_file(source: Source, recipe: Recipe, watch: Watch) -> FileCounts:
@@ -267,55 +247,6 @@ def _reserved(size: int) -> tuple[Codes, Ints]:
 
 
 # Indices are unsigned in these kernels, which spares numba's test for negative ones.
-
-
-@kernel
-def _emit(
-    letters: Letters,
-    starts: Ints,
-    ends: Ints,
-    k: int,
-    canonical: bool,
-    limit: np.uint64,
-    out: Codes,
-    bounds: Ints,
-) -> None:
-    mask = (1 << 2 * k) - 1
-    complement = np.empty(4, np.int64)
-    for base in range(4):  # stranded, the reverse code is made too large ever to be chosen
-        complement[base] = (3 - base) << 2 * k - 2 if canonical else 1 << 62
-    size = 0
-    for record in range(len(starts)):
-        forward = reverse = 0
-        whole_from = starts[record] + k - 1
-        for i in range(starts[record], ends[record]):
-            base = int(BASE_CODES[letters[np.uint64(i)]])
-            if base > 3:
-                whole_from = i + k
-                continue
-            forward = (forward << 2 | base) & mask
-            reverse = reverse >> 2 | complement[np.uint64(base)]
-            if i >= whole_from:
-                out[np.uint64(size)] = min(forward, reverse)
-                size += 1
-        if limit < np.uint64(0xFFFFFFFFFFFFFFFF):
-            size = _subsample(out, bounds[record], size, limit)
-        bounds[record + 1] = size
-
-
-@kernel
-def _subsample(words: Codes, start: int, stop: int, limit: np.uint64) -> int:
-    """Move the kept words of a range to its front, and return where they end."""
-    size = start
-    for first in range(start, stop, _HASHED_AT_ONCE):
-        run, has_kept = words[first : min(first + _HASHED_AT_ONCE, stop)], False
-        for i in range(len(run)):  # unlike the move, this is vectorised, and mostly finds nothing
-            has_kept |= splitmix(run[i]) <= limit
-        if has_kept:
-            for word in run:
-                words[np.uint64(size)] = word
-                size += splitmix(word) <= limit
-    return size
 
 
 @kernel

@@ -10,7 +10,7 @@ from omistat_containers.errors import InputError, check_choice, counted
 from omistat_containers.notes import get_note
 from omistat_methods.common.drawing import BLUE, DARK_GREY, GREY, RED, axes, literal, wrapped
 from omistat_methods.common.public import public
-from omistat_methods.kmer_topics.quantification.abundance import Z_95
+from omistat_methods.kmer_topics.quantification.intervals import Z_95
 from omistat_methods.kmer_topics.results.expected_kmers import expected_kmers
 from omistat_methods.kmer_topics.simulate.communities import community_settings
 from omistat_methods.kmer_topics.simulate.phylogeny import Genomes

@@ -6,8 +6,7 @@ import pandas as pd
 from omistat_containers.runs import read_run
 from omistat_containers.selection import Container
 from omistat_methods.common.public import public
-
-SHARE_LAYERS = ("lower", "upper", "se", "cell_share", "cell_lower", "cell_upper", "depth")
+from omistat_methods.kmer_topics.tool import share_variables as v
 
 
 @public
@@ -15,7 +14,8 @@ def quantify_df(data: Container, *, key: str | None = None, mod: str | None = No
     """The result of `io.quantify_genomes`, with a row for each sample and genome.
 
     The columns are `sample`, `genome`, `read_share`, `lower`, `upper`, `se`, `cell_share`,
-    `cell_lower`, `cell_upper`, `depth`, `ambiguous` and the sample's `unmatched_fraction`.
+    `cell_lower`, `cell_upper`, `depth`, `identity`, `detected`, `ambiguous` and
+    the sample's `unmatched_fraction`.
     """
     run = read_run(data, key, mod=mod, methods=["quantify"])
     adata = run.adata
@@ -24,8 +24,8 @@ def quantify_df(data: Container, *, key: str | None = None, mod: str | None = No
             "sample": np.repeat(adata.obs_names.to_numpy(object), adata.n_vars),
             "genome": np.tile(adata.var_names.to_numpy(object), adata.n_obs),
             "read_share": np.ravel(adata.X),
-            **{name: np.ravel(adata.layers[name]) for name in SHARE_LAYERS},
-            "ambiguous": np.tile(run["ambiguous"], adata.n_obs),
-            "unmatched_fraction": np.repeat(run["unmatched_fraction"], adata.n_vars),
+            **{name: np.ravel(adata.layers[name]) for name in v.LAYERS if name in adata.layers},
+            "ambiguous": np.tile(run[v.AMBIGUOUS], adata.n_obs),
+            "unmatched_fraction": np.repeat(run[v.UNMATCHED], adata.n_vars),
         }
     )

@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from omistat_containers.errors import check_choice, check_number, listing, warn
+from omistat_containers.errors import check_number, listing, warn
+from omistat_containers.messages import Argument
 from omistat_containers.notes import set_notes
 from omistat_methods.common.progress import logger
 from omistat_methods.common.public import public
 from omistat_methods.common.tasks import AnyExecutor, Runner
+from omistat_methods.kmer_topics.counting.extraction import Recipe
 from omistat_methods.kmer_topics.counting.kmer_table import KmerTable, join_counts
-from omistat_methods.kmer_topics.counting.tally import Recipe, Watch, count_file, count_records
+from omistat_methods.kmer_topics.counting.tally import Watch, count_file, count_records
 from omistat_methods.kmer_topics.counting.words import LONGEST_WORD, decode_words
 from omistat_methods.kmer_topics.tool.samples import (
     Metadata,
@@ -83,7 +85,6 @@ def count_kmers(
     check_number("k", k, 1, LONGEST_WORD, whole=True)
     check_number("min_count", min_count, 1, whole=True)
     check_number("max_words", max_words, 1, whole=True)
-    check_choice("canonical", canonical, (True, False))
     fixed = fixed_scaled(scaled)
     recipe = Recipe(int(k), bool(canonical), fixed or 1, None if fixed else max_words)
     runner = Runner(n_jobs, executor)
@@ -111,7 +112,7 @@ def fixed_scaled(scaled: int | Literal["auto"]) -> int | None:
     """The user's `scaled`, checked; None for "auto"."""
     if scaled == "auto":
         return None
-    check_number('scaled, unless "auto",', scaled, 1, 10**12, whole=True)
+    check_number("scaled", scaled, 1, 10**12, whole=True)
     return int(scaled)
 
 
@@ -149,7 +150,10 @@ def _check_yield(
     if not found.all():
         warn(
             f"No k-mers were found in {listing(samples.obs.index[~found])}: the files are empty, "
-            f"no read has {k} bases of A, C, G and T in a row, or scaled is too high."
+            f"no read has {k} bases of A, C, G and T in a row, or subsampling kept none."
         )
     elif not len(table.codes):
-        warn(f"No k-mer occurs {min_count:,} times. Lower min_count.")
+        warn(
+            f"No k-mer occurs {min_count:,} times.",
+            ("Lower ", Argument("min_count", bare=True), "."),
+        )
