@@ -9,12 +9,12 @@ import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from omistat_containers.annotating import add_global_metadata
 from omistat_containers.arguments import checked
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.ids import is_among, match, n_matches
 from omistat_containers.messages import Argument
 from omistat_containers.mudata_notices import quiet_mudata
+from omistat_containers.readers.annotating import add_global_metadata
 from omistat_containers.readers.metadata import read_metadata
 from omistat_containers.readers.orientation import matching_axis
 from omistat_containers.readers.source import FilePath

@@ -1,5 +1,6 @@
 """Match two lists of ids, also when R, a spreadsheet or a typist has changed one of them."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 
@@ -9,6 +10,8 @@ import pandas as pd
 from omistat_containers.arrays import Bools, Ints
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.readers.cells import tidy
+
+_MOST_CUTS = 12  # as deep as the folders in a path go
 
 
 def as_ids(values: Iterable[object]) -> pd.Index:
@@ -37,6 +40,14 @@ def match(wanted: pd.Index, offered: pd.Index, where: str) -> Ints:
     lost = np.flatnonzero(positions < 0)
     if not len(lost):
         return positions
+    if not n_matches(wanted, offered) and (stripped := without_affix(wanted, offered)):
+        positions = np.asarray(stripped[1].get_indexer(stripped[0]), np.int64)
+        first = np.argmax(positions >= 0)
+        warn(
+            f"Matched the ids in {where} without the prefix or suffix that one of them gives every "
+            f"id: {wanted[first]!r} to {offered[positions[first]]!r}."
+        )
+        return positions
     free = np.setdiff1d(np.arange(len(offered)), positions)
     pairs = _pairs(wanted, lost, offered, free, _as_r_name)
     shown = ", ".join(f"{wanted[i]!r} to {offered[j]!r}" for i, j in pairs[:3])
@@ -44,7 +55,8 @@ def match(wanted: pd.Index, offered: pd.Index, where: str) -> Ints:
         raise InputError(
             f"Ids are spelled differently in {where}, and the match is not one-to-one: "
             f"{listing(dict.fromkeys(wanted[pairs[:, 0]]))} against "
-            f"{listing(dict.fromkeys(offered[pairs[:, 1]]))}. Spell them alike in both."
+            f"{listing(dict.fromkeys(offered[pairs[:, 1]]))}.",
+            "Spell them alike in both.",
         )
     positions[pairs[:, 0]] = pairs[:, 1]
     lost, free = np.setdiff1d(lost, pairs[:, 0]), np.setdiff1d(free, pairs[:, 1])
@@ -52,7 +64,8 @@ def match(wanted: pd.Index, offered: pd.Index, where: str) -> Ints:
         shown = ", ".join(f"{wanted[i]!r} and {offered[j]!r}" for i, j in near[:5])
         raise InputError(
             f"Ids in {where} nearly match, but differ in leading or trailing zeros, as when a "
-            f"spreadsheet reads them as numbers: {shown}. Restore the ids, stored as text."
+            f"spreadsheet reads them as numbers: {shown}.",
+            "Restore the ids, stored as text.",
         )
     if len(pairs):
         warn(
@@ -62,10 +75,30 @@ def match(wanted: pd.Index, offered: pd.Index, where: str) -> Ints:
     return positions
 
 
+def without_affix(wanted: pd.Index, offered: pd.Index) -> tuple[pd.Index, pd.Index] | None:
+    """Both lists, one less a prefix or suffix of all its ids, if most wanted ids then match."""
+    pairs = [(ids, offered) for ids in _stripped(wanted)]
+    pairs += [(wanted, ids) for ids in _stripped(offered)]
+    found = [(ours, theirs) for ours, theirs in pairs if ours.isin(theirs).mean() > 0.5]
+    return max(found, key=lambda pair: pair[0].isin(pair[1]).sum(), default=None)
+
+
+def _stripped(ids: pd.Index) -> list[pd.Index]:
+    """The ids less each prefix or suffix, or both, that they share and a sign sets off."""
+    both_ways = list(ids), [name[::-1] for name in ids]
+    prefix, suffix = map(os.path.commonprefix, both_ways)
+    starts, ends = ([0, *(m.end() for m in re.finditer(r"[\W_]", a))] for a in (prefix, suffix))
+    cuts = [(start, end) for start in starts[:_MOST_CUTS] for end in ends[:_MOST_CUTS]][1:]
+    found = (as_ids(name[start : len(name) - end] for name in ids) for start, end in cuts)
+    return [stripped for stripped in found if stripped.is_unique]
+
+
 def original_ids(ids: pd.Index, matches: pd.Index) -> pd.Index:
-    """Ids without padding, and as their matches spell them where R has renamed them."""
+    """Ids without padding, and as their matches spell them where R or a pipeline added to them."""
     pairs = zip(map(tidy, ids), map(tidy, matches), strict=True)
-    return as_ids(other if own == _make_name(other) else own for own, other in pairs)
+    return as_ids(
+        other if other in own or own == _make_name(other) else own for own, other in pairs
+    )
 
 
 def _pairs(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from omistat_containers.errors import warn
 
 _MOST_GROUPS = 20  # beyond this a column names subjects, genes or files, whose case may matter
-_GENOTYPE = re.compile(r"(([a-z])[/|]?\2[ ;,]?)+")
+_GENOTYPE_OR_FILE = re.compile(r"(([a-z])[/|]?\2[ ;,]?)+|.+\.[a-z]\w*")
 _CONTROLS = (
     "controls?|ctrl?|ctl|hc",
     "placebo|vehicle|dmso|sham|mock",
@@ -24,15 +24,15 @@ _CONTROLS = (
 def respellings(cells: Iterable[str]) -> dict[str, str]:
     """The commonest spelling of each group that is also typed in another case or spacing.
 
-    Case is kept where it carries meaning: in genotypes (`AA`, `Aa`, `aa`), and where it is all
-    that tells the groups apart.
+    Case is kept where it carries meaning: in genotypes (`AA`, `Aa`, `aa`), in file names, and
+    where it is all that tells the groups apart.
     """
     counts = Counter(cells)
     spellings = defaultdict(list)
     for level, _ in counts.most_common():
         text = " ".join(unicodedata.normalize("NFKC", level).split())
-        is_genotype = _GENOTYPE.fullmatch(text.lower())
-        spellings[text if is_genotype else text.casefold().removesuffix(".")].append(level)
+        has_case = _GENOTYPE_OR_FILE.fullmatch(text.lower())
+        spellings[text if has_case else text.casefold().removesuffix(".")].append(level)
     is_one_letter = len(spellings) == 1 and len(next(iter(spellings))) == 1
     if is_one_letter or len(spellings) > _MOST_GROUPS:
         return {}

@@ -1,9 +1,7 @@
 """Use the tree in `uns["tree"]`, which is Newick text."""
 
-import io
 from collections.abc import Mapping
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,20 +9,10 @@ from anndata import AnnData
 from scipy import sparse
 
 from omistat_containers.arrays import Floats
-from omistat_containers.errors import InputError, listing, optional_import
+from omistat_containers.errors import InputError, listing
 from omistat_containers.messages import Argument
-from omistat_containers.readers.newick import newick_text
+from omistat_containers.readers.newick import newick_text, parse_tree
 from omistat_containers.selection import check_unique
-
-
-def parse_tree(newick: str) -> Any:
-    """The root, as a scikit-bio `TreeNode`."""
-    skbio = optional_import("skbio", extra="trees", purpose="Reading trees")
-    try:
-        text = io.StringIO(newick)
-        return skbio.TreeNode.read(text, "newick", convert_underscores=False, verify=False)
-    except (skbio.io.NewickFormatError, ValueError) as error:
-        raise InputError(f"The tree is not valid Newick text: {error}") from error
 
 
 def tree_of_tips(newick: str, names: Mapping[str, str]) -> str:

@@ -1,77 +1,107 @@
 """Read users' tables into AnnData and MuData."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
-from omistat_containers.annotating import add_global_metadata, add_metadata, add_taxonomy
 from omistat_containers.arguments import checked
-from omistat_containers.collapsing import collapse, taxon_ids
-from omistat_containers.errors import InputError, check_choice, gather_warnings, listing, warn
-from omistat_containers.notes import set_notes
-from omistat_containers.readers.delimited import Grid
-from omistat_containers.readers.formats import READERS, Format, read_file
-from omistat_containers.readers.frames import frame_grid
-from omistat_containers.readers.metadata import parse_metadata, read_metadata
-from omistat_containers.readers.newick import read_tree
-from omistat_containers.readers.orientation import Axis, matching_axis, sample_axis
-from omistat_containers.readers.qiime2 import unpacked
+from omistat_containers.collapsing import collapse
+from omistat_containers.errors import (
+    InputError,
+    blaming,
+    check_number,
+    counted,
+    gather_warnings,
+    listing,
+    warn,
+)
+from omistat_containers.messages import Argument, Code, Function
+from omistat_containers.notes import note_step, set_notes
+from omistat_containers.readers.annotating import add_global_metadata, add_metadata, add_taxonomy
+from omistat_containers.readers.formats import Format, read_file
+from omistat_containers.readers.frames import read_frame
+from omistat_containers.readers.grid import Grid
+from omistat_containers.readers.metadata import read_metadata
+from omistat_containers.readers.newick import is_newick_text, read_tree
+from omistat_containers.readers.orientation import Axis, matching_axis, refuse_swapped, sample_axis
+from omistat_containers.readers.ranks import by_rank_column, shorten_lineages
 from omistat_containers.readers.source import Decimal, FilePath, opened
 from omistat_containers.readers.stacking import stacked
+from omistat_containers.readers.strays import plain_table
+from omistat_containers.readers.tables import blanks_as_zeros, with_reads
 from omistat_containers.selection import Container, Missing, check_unique
-from omistat_containers.taxonomy import (
-    check_one_rank,
-    last_rank,
-    rank_columns,
-    rank_name,
-    with_ranks,
-)
+from omistat_containers.taxonomy import check_one_rank, rank_name, with_ranks
 
 Annotations: TypeAlias = FilePath | pd.DataFrame | None
+Tables: TypeAlias = (
+    Sequence[FilePath | pd.DataFrame | AnnData] | Mapping[str, FilePath] | pd.DataFrame | AnnData
+)
+
+_AS_SAVED = ("h5ad", "h5mu", "zarr")
+_PLINK_SUFFIXES = {".bed", ".bim", ".fam"}
 
 
-@dataclass(frozen=True)
-class _Request:
-    """What the user said beside the table."""
-
+class _ReadOptions(TypedDict, total=False):
     metadata: Annotations
     taxonomy: Annotations
+    tree: FilePath | None
     rank: str | None
-    label: str | None
+    label: str | float | None
+    strata: bool
     format: Format | None
     samples: Axis | None
     row_ids: bool
-    text: dict[str, Any]
+    missing: Missing
+    min_reads: int
+    blanks: Literal["missing", "zero"]
+    sheet: str | None
+    metadata_sheet: str | None
+    taxonomy_sheet: str | None
+    decimal: Decimal | None
+    encoding: str | None
 
 
+@overload
+def read(path: FilePath, **options: Unpack[_ReadOptions]) -> Container: ...
+@overload
+def read(path: MuData, **options: Unpack[_ReadOptions]) -> MuData: ...
+@overload
+def read(path: Tables, **options: Unpack[_ReadOptions]) -> AnnData: ...
 @checked
 def read(
-    path: FilePath | Sequence[FilePath] | Mapping[str, FilePath] | pd.DataFrame | Container,
+    path: FilePath | Tables | MuData,
     *,
     metadata: Annotations = None,
     taxonomy: Annotations = None,
     tree: FilePath | None = None,
     rank: str | None = None,
-    label: str | None = None,
+    label: str | float | None = None,
+    strata: bool = False,
     format: Format | None = None,
     samples: Axis | None = None,
     row_ids: bool = True,
     missing: Missing = "raise",
+    min_reads: int = 0,
+    blanks: Literal["missing", "zero"] = "missing",
+    sheet: str | None = None,
+    metadata_sheet: str | None = None,
+    taxonomy_sheet: str | None = None,
     decimal: Decimal | None = None,
     encoding: str | None = None,
-) -> Any:
+) -> Container:
     """Read a table, with its metadata, taxonomy and tree, into an AnnData with samples in rows.
 
     Parameters
     ----------
     path
-        A file: delimited text, xlsx (`"book.xlsx::Sheet"` names a sheet), BIOM, QIIME 2,
-        MetaPhlAn, Kraken, Bracken, mothur, featureCounts, a GEO series matrix, `.rds`, VCF,
+        A file: delimited text or xlsx (wide or long), BIOM, QIIME 2, MetaPhlAn, HUMAnN, Kraken,
+        Bracken, mothur, featureCounts, salmon, kallisto, RSEM, a GEO series matrix, `.rds`, VCF,
         PLINK, h5ad, h5mu or zarr. Or several files, as a list or as `{sample: path}`. Or a
         DataFrame or AnnData with samples in rows, which is copied.
     metadata
@@ -84,6 +114,8 @@ def read(
         The rank to take from a profile (by default species), or to collapse other tables to.
     label
         The label to take from a mothur file that has several.
+    strata
+        Whether to take HUMAnN's rows for each taxon, instead of the community's totals.
     format
         The file's format. By default it is recognised by the content, whatever the extension.
     samples
@@ -94,6 +126,16 @@ def read(
         and so on, which pairs them with another such table by position.
     missing
         Whether samples without metadata `"raise"` an error or `"drop"` out.
+    min_reads
+        Leave out samples with fewer reads. 1 leaves out the empty ones.
+    blanks
+        Whether empty cells and `NA` in the table are `"missing"` or `"zero"`.
+    sheet
+        The table's sheet, in a workbook with several. `"book.xlsx::Sheet"` says the same.
+    metadata_sheet
+        The metadata's sheet.
+    taxonomy_sheet
+        The taxonomy's sheet.
     decimal
         The decimal mark, for text in which `1,234` or `1.234` is ambiguous.
     encoding
@@ -113,61 +155,82 @@ def read(
     >>> om.io.read(counts, metadata=sheet).obs["diet"].to_dict()
     {'007': 'mixed', '012': 'vegan'}
     """
-    check_choice("missing", missing, ("raise", "drop"))
-    check_choice("format", format, (None, *READERS))
-    check_choice("samples", samples, (None, "rows", "columns"))
-    check_choice("decimal", decimal, (None, ".", ","))
-    if not row_ids:
-        if samples == "columns" or not isinstance(path, str | os.PathLike):
-            raise InputError("row_ids=False is for one file with samples in rows. Leave it out.")
-        samples = "rows"
+    check_number("min_reads", min_reads, 0, whole=True)
+    path = _single(path)
+    is_file = isinstance(path, str | os.PathLike)
+    if not row_ids and (samples == "columns" or not is_file):
+        cause = Argument("row_ids", False), " is for one file with samples in rows."
+        raise InputError(cause, "Leave it out.", argument="row_ids")
+    samples = samples if row_ids else "rows"
     rank = None if rank is None else rank_name(rank)
-    label = None if label is None else str(label)
     text = {"decimal": decimal, "encoding": encoding}
-    request = _Request(metadata, taxonomy, rank, label, format, samples, row_ids, text)
-    with gather_warnings() as messages:
-        name, found = _load(path, request)
-        data, obs, var = _oriented(found, request, in_memory=name == "memory")
-        if isinstance(data, MuData):
-            if taxonomy is not None or tree is not None or rank is not None:
-                raise InputError("taxonomy=, tree= and rank= need one table, not a MuData.")
-            return data if obs is None else add_global_metadata(data, obs, missing)
-        if obs is not None:
-            data = add_metadata(data, obs, missing)
-        if var is not None:
-            add_taxonomy(data, var)
-        data, whole = _at_one_rank(data, name, rank), data
-        if data is not whole and (tree is not None or "tree" in whole.uns):
-            warn(f"Left out the tree: rank={rank!r} merges the features that are its tips.")
-        elif tree is not None:
-            data.uns["tree"] = read_tree(tree, data.var_names)
+    choices = {"rank": rank, "label": None if label is None else str(label), "strata": strata}
+    options = text | choices | {"row_ids": row_ids, "sheet": sheet, "sheet_argument": "sheet"}
+    with gather_warnings() as messages, _blaming("path", path):
+        kind, found = _load(path, format, samples, options)
+        obs = _annotations("metadata", metadata, metadata_sheet, found, text)
+        var = _annotations("taxonomy", taxonomy, taxonomy_sheet, found, text)
+        if isinstance(found, MuData):
+            changes = {"taxonomy": var, "tree": tree, "rank": rank, "min_reads": min_reads or None}
+            for name in (name for name, value in changes.items() if value is not None):
+                cause = Argument(name, bare=True), " needs one table, but this is a MuData."
+                raise InputError(cause, "Leave it out.", argument=name)
+            with _blaming("metadata", metadata):
+                return found if obs is None else add_global_metadata(found, obs, missing)
+        adata = _oriented(found, obs, var, samples, in_memory=kind == "memory")
+        adata = blanks_as_zeros(adata) if blanks == "zero" else adata
+        adata = with_reads(adata, min_reads) if min_reads else adata
+        with _blaming("metadata", metadata):
+            adata = adata if obs is None else add_metadata(adata, obs, missing)
+        adata = _with_taxa(adata, kind, rank, (taxonomy, var), tree)
     if messages:
-        set_notes(data, warnings=list(map(str, messages)))
-    return data
+        set_notes(adata, warnings=list(map(str, messages)))
+    if kind != "memory":
+        note_step(adata, _step(adata, path, metadata, taxonomy, rank, min_reads))
+    return adata
 
 
-def _load(path: Any, request: _Request) -> tuple[str, Container | Grid]:
+def _single(path: Any) -> Any:
+    """A list that stands for one table, as PLINK's three files do, as that table's file."""
+    if not isinstance(path, list | tuple) or not all(map(_file_of, path)):
+        return path
+    parts = {Path(file).suffix: file for file in path}
+    is_plink = len(parts) == len(path) and parts.keys() <= _PLINK_SUFFIXES and ".bed" in parts
+    return parts[".bed"] if is_plink else path[0] if len(path) == 1 else path
+
+
+def _file_of(given: object) -> Path | None:
+    is_file = isinstance(given, str | os.PathLike) and not is_newick_text(given)
+    return Path(str(given).partition("::")[0]).expanduser() if is_file else None
+
+
+def _blaming(argument: str, given: object) -> AbstractContextManager[None]:
+    return blaming(argument=argument, file=_file_of(given))
+
+
+def _load(
+    path: Any, format: Format | None, axis: Axis | None, options: dict[str, Any]
+) -> tuple[str, Container | Grid]:
     """The format and the content of a file, of several files or of an object."""
     if isinstance(path, pd.DataFrame):
-        return "memory", frame_grid(path)
+        return "memory", read_frame(path)
     if isinstance(path, AnnData | MuData):
         return "memory", path.to_memory(copy=True) if isinstance(path, AnnData) else path.copy()
-    if isinstance(path, str | os.PathLike) or not isinstance(path, Iterable):
-        choices = {"rank": request.rank, "label": request.label, "row_ids": request.row_ids}
-        with opened(path, **choices, **request.text) as source:
-            return read_file(source, request.format)
-    names = [str(name) for name in path] if isinstance(path, Mapping) else None
-    files = path.values() if isinstance(path, Mapping) else path
-    loaded = [_load(file, request) for file in files]
-    formats = {name for name, _ in loaded}
-    if len(formats) != 1 or any(isinstance(found, MuData) for _, found in loaded):
+    if isinstance(path, str | os.PathLike):
+        with opened(path, **options) as source:
+            return read_file(source, format)
+    names, files = (list(path), path.values()) if isinstance(path, Mapping) else (None, path)
+    loaded = [_load(file, format, axis, options) for file in files]
+    kinds = {kind for kind, _ in loaded}
+    if len(kinds) != 1 or any(isinstance(found, MuData) for _, found in loaded):
         raise InputError(
-            f"Several files must be tables of one format, but these are: {listing(formats)}. "
-            "Check the list; om.io.combine joins different kinds of data."
+            f"Several files must be tables of one format, but these are: {listing(kinds)}.",
+            "Check the list.",
+            (Function("io.combine"), " joins different kinds of data."),
         )
-    name = formats.pop()
-    axis = request.samples or ("rows" if name == "memory" else None)
-    return name, stacked([_part(found, axis) for _, found in loaded], names)
+    (kind,) = kinds
+    axis = axis or ("rows" if kind == "memory" else None)
+    return kind, stacked([_part(found, axis) for _, found in loaded], names)
 
 
 def _part(found: Container | Grid, axis: Axis | None) -> AnnData:
@@ -175,60 +238,103 @@ def _part(found: Container | Grid, axis: Axis | None) -> AnnData:
     if not isinstance(found, Grid):
         return found
     axis = axis or ("columns" if len(found.columns) == 1 else sample_axis(found, None, None))
-    return found.table(samples_in_rows=axis == "rows")
-
-
-def _oriented(
-    found: Container | Grid, request: _Request, in_memory: bool
-) -> tuple[Container, pd.DataFrame | None, pd.DataFrame | None]:
-    """The table with samples in rows, its metadata and its taxonomy."""
-    if isinstance(found, Grid):
-        axes = found.rows.index, found.columns
-    else:
-        axes = found.obs_names, found.var_names
-    obs = _annotations(request.metadata, axes, request)
-    var = _annotations(request.taxonomy, axes, request)
-    if isinstance(found, Grid):
-        ids = [None if frame is None else frame.index for frame in (obs, var)]
-        axis = request.samples or ("rows" if in_memory else sample_axis(found, *ids))
-        found = found.table(samples_in_rows=axis == "rows")
-        if not in_memory:
-            return found, obs, var
-    if isinstance(found, AnnData):
-        check_unique(found.obs_names, "sample")
-        check_unique(found.var_names, "feature")
-        if (
-            obs is not None
-            and matching_axis(found.obs_names, found.var_names, obs.index) == "columns"
-        ):
-            if in_memory:
-                raise InputError(
-                    "The table looks transposed: the metadata's ids match its features "
-                    f"({listing(found.var_names, 3)}). Samples must be rows: transpose it with .T."
-                )
-            warn("Transposed the table, since the metadata's ids match its features.")
-            found = found.T
-    return found, obs, var
+    return plain_table(found, axis == "rows", None)
 
 
 def _annotations(
-    table: Annotations, axes: Sequence[pd.Index], request: _Request
+    argument: str,
+    given: Annotations,
+    sheet: str | None,
+    found: Container | Grid,
+    text: dict[str, Any],
 ) -> pd.DataFrame | None:
-    if table is None or isinstance(table, pd.DataFrame):
-        return None if table is None else read_metadata(table, ids=axes)
-    with opened(table, **request.text) as source:
-        return parse_metadata(unpacked(source, "taxonomy"), axes)
+    """The metadata or the taxonomy, for the ids on either axis of the table."""
+    if given is None:
+        return None
+    is_grid = isinstance(found, Grid)
+    axes = (found.rows.index, found.columns) if is_grid else (found.obs_names, found.var_names)
+    with _blaming(argument, given):
+        return read_metadata(
+            given, ids=axes, sheet=sheet, sheet_argument=f"{argument}_sheet", **text
+        )
 
 
-def _at_one_rank(adata: AnnData, format_name: str, rank: str | None) -> AnnData:
-    """The table with rank columns. A profile's lineages become short names."""
-    adata.var = with_ranks(adata.var)
-    if format_name == "metaphlan" and adata.n_vars:
-        own = last_rank(adata.var_names[0])
-        if own and rank in (None, own) and adata.var[own].notna().all():
-            adata.var_names = taxon_ids(rank_columns(adata).loc[:, :own])
-            return adata
-    if rank is None or format_name in ("kraken", "bracken") or not adata.n_vars:
+def _oriented(
+    found: AnnData | Grid,
+    obs: pd.DataFrame | None,
+    var: pd.DataFrame | None,
+    axis: Axis | None,
+    *,
+    in_memory: bool,
+) -> AnnData:
+    """The table with samples in rows."""
+    if isinstance(found, Grid):
+        if obs is not None and axis is None:
+            refuse_swapped(found, obs)
+        ids = [None if frame is None else frame.index for frame in (obs, var)]
+        axis = axis or ("rows" if in_memory else sample_axis(found, *ids))
+        found = plain_table(found, axis == "rows", obs)
+        if not in_memory:
+            return found
+    check_unique(found.obs_names, "sample")
+    check_unique(found.var_names, "feature")
+    if obs is None or matching_axis(found.obs_names, found.var_names, obs.index) != "columns":
+        return found
+    if in_memory:
+        raise InputError(
+            "The table looks transposed: the metadata's ids match its features "
+            f"({listing(found.var_names, 3)}), but samples must be rows.",
+            ("Use its transpose, ", Code(".T"), "."),
+        )
+    warn("Transposed the table, since the metadata's ids match its features.")
+    return found.T
+
+
+def _with_taxa(
+    adata: AnnData,
+    kind: str,
+    rank: str | None,
+    taxonomy: tuple[Annotations, pd.DataFrame | None],
+    tree: FilePath | None,
+) -> AnnData:
+    """The table at one rank, with its rank columns and its tree."""
+    given, var = taxonomy
+    has_rank = kind in ("kraken", "bracken") or not adata.n_vars
+    if kind not in _AS_SAVED and (taxa := by_rank_column(adata, rank)) is not None:
+        adata, has_rank = taxa, True
+    if var is not None:
+        with _blaming("taxonomy", given):
+            add_taxonomy(adata, var)
+    if kind not in _AS_SAVED:
+        adata.var = with_ranks(adata.var)
+    has_rank = has_rank or (kind == "metaphlan" and shorten_lineages(adata, rank))
+    if tree is not None:
+        with _blaming("tree", tree):
+            adata.uns["tree"] = read_tree(tree, adata.var_names)
+    if rank is None or has_rank:
         check_one_rank(adata.var_names)
         return adata
     return collapse(adata, rank)
+
+
+def _step(
+    adata: AnnData,
+    path: Any,
+    metadata: Annotations,
+    taxonomy: Annotations,
+    rank: str | None,
+    min_reads: int,
+) -> str:
+    """What was read, for a methods section. Folders are no one else's business."""
+    file = _file_of(path)
+    origin = file.name if file else counted(len(path), "file")
+    beside = {"metadata": _file_of(metadata), "taxonomy": _file_of(taxonomy)}
+    parts = [f"{what} from {file.name}" for what, file in beside.items() if file]
+    size = f"{counted(adata.n_obs, 'sample')} and {counted(adata.n_vars, 'feature')}"
+    level = f" at the rank of {rank}" if rank else ""
+    sentence = f"A table of {size}{level} was read from {origin}"
+    if parts:
+        sentence += f", with {' and '.join(parts)}"
+    if min_reads:
+        sentence += f", leaving out samples with fewer than {counted(min_reads, 'read')}"
+    return f"{sentence}."

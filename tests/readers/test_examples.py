@@ -72,7 +72,7 @@ def test_shape_and_total_also_after_saving(name, options, shape, total, tmp_path
     [
         ("featurecounts/counts.txt.summary", "not a count table"),
         ("geo/GSE99709_series_matrix.txt.gz", "supplementary"),
-        ("mothur/esophagus.fn.shared.gz", "label=.*'0.10'"),
+        ("mothur/esophagus.fn.shared.gz", "'0.10'.*label="),
         ("mothur/final.opti_mcc.0.03.cons.taxonomy", "taxonomy="),
         ("qiime2/taxonomy.qza", "taxonomy="),
     ],

@@ -215,3 +215,57 @@ def test_a_missing_library_gives_the_install_command(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "biom", None)
     with pytest.raises(om.InputError, match=r"pip install.*formats"):
         om.io.read(files / "qza")
+
+
+def test_r_frames_that_are_filtered_in_text_or_hold_long_integers():
+    assert om.io.read(R / "filtered.rds", samples="rows").to_df()["g"].to_dict() == {"a": 4, "c": 6}
+    assert om.io.read(R / "ascii.rds", samples="rows").X.tolist() == [[1, 4], [2, 5], [3, 6]]
+    found = om.io.read(R / "integer64.rds", samples="rows").X[:, 0]
+    np.testing.assert_array_equal(found, [3e9, np.nan, 0])
+
+
+def test_h5ad_is_read_as_saved(tmp_path):
+    var = pd.DataFrame({"Class": ["x", "y", "z"], "Order": [3, 1, 2]}, COUNTS.columns)
+    ad.AnnData(COUNTS, var=var).write_h5ad(tmp_path / "saved.h5ad")
+    assert om.io.read(tmp_path / "saved.h5ad").var.to_dict() == var.to_dict()
+
+
+def test_combined_kraken_reports(tmp_path):
+    body = "100\t12\t12\t5\t5\t7\t7\tS\t8\tE c\n"
+    header = (
+        "#gut\ta.txt\n#skin\tb.txt\n#perc tot_all tot_lvl gut_all gut_lvl skin_all skin_lvl t i n\n"
+    )
+    (path := tmp_path / "all.txt").write_text(header.replace(" ", "\t") + body)
+    assert om.io.read(path).to_df()["8"].to_dict() == {"gut": 5, "skin": 7}
+    path.write_text(body)
+    with pytest.raises(om.InputError, match="no-headers"):
+        om.io.read(path)
+
+
+def test_geo_leaves_quotes_unescaped(tmp_path):
+    (path := tmp_path / "series.txt").write_text(TEXTS["geo"][0].replace("age: 3", "height: 5'4\""))
+    obs = om.io.read(path).obs
+    assert (obs.loc["a", "height"], obs.loc["b", "time"]) == ("5'4\"", "1:30")
+
+
+def test_sites_that_fail_a_filter_are_kept_with_a_warning(tmp_path):
+    text = VCF.replace("G\t.\t.\t.\tGT\t1", "G\t.\tq10\t.\tGT\t1")
+    (path := tmp_path / "calls.vcf").write_text(text)
+    with pytest.warns(UserWarning, match="1 site marked as failing a filter: '1:7'"):
+        assert om.io.read(path).n_vars == 2
+
+
+@pytest.mark.parametrize("start", ["", "[&R] "])
+def test_a_tree_written_by_ape(start):
+    counts = COUNTS.set_axis(["Blautia obeum", "E. coli (K 12)", "t_3"], axis=1)
+    tree = om.io.read(counts, tree=start + "((Blautia_obeum:1,E._coli_-K_12-:2):1,t_3:4);").uns[
+        "tree"
+    ]
+    assert tree == "(('Blautia obeum':1.0,'E. coli (K 12)':2.0):1.0,'t_3':4.0);"
+
+
+def test_plinks_three_files_with_ids_that_repeat_across_families(tmp_path):
+    people = {"fid": ["A", "B"], "iid": ["1", "1"]}
+    bed_reader.to_bed(tmp_path / "g.bed", np.array([[0.0, 1], [2, 1]]), people)
+    adata = om.io.read(sorted(tmp_path.iterdir(), reverse=True))
+    assert list(adata.obs_names) == ["A_1", "B_1"] and adata.X.tolist() == [[0, 1], [2, 1]]

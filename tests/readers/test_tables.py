@@ -1,8 +1,10 @@
 """Delimited text and workbooks as people save them."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 
 import numpy as np
 import openpyxl
@@ -10,7 +12,7 @@ import pandas as pd
 import pytest
 
 import omistat as om
-from omistat_containers.readers.metadata import read_metadata
+from omistat_containers.readers.metadata import read_metadata, read_rows
 from support import reloaded
 
 pytestmark = pytest.mark.filterwarnings("ignore::omistat_containers.errors.AnalysisWarning")
@@ -43,6 +45,9 @@ SAVED_AS = {
     "unicode text": lambda t: t.replace(",", "\t").encode("utf-16"),
     "decomposed accents": lambda t: t.replace("ë", "e\u0308").replace("é", "e\u0301"),
     "gzip": lambda t: gzip.compress(t.encode()),
+    "bzip2": lambda t: bz2.compress(t.encode(), 1),
+    "xz": lambda t: lzma.compress(t.encode()),
+    "two-row header": lambda t: "Ids,,Values\n" + t,
     "title": lambda t: "Study of the gut, 2024\n\n" + t,
     "padded title": lambda t: "Study,,\n,,\n" + t,
     "comments": lambda t: "# made by hand\n#" + t + "# the end\n",
@@ -113,7 +118,7 @@ def test_options_settle_doubts(write):
 
 
 def test_rows_without_ids_are_numbered_on_request(write, monkeypatch):
-    monkeypatch.setattr("omistat_containers.readers.delimited._CHUNK_CELLS", 6)
+    monkeypatch.setattr("omistat_containers.readers.text.numbers._CHUNK_CELLS", 6)
     path = write("m1,m2,m3\n1,0,2\nNA,NA,NA\n1,2,0\n0,1,1\n")
     adata = om.io.read(path, row_ids=False)
     assert list(adata.obs_names) == ["row1", "row2", "row3", "row4"]
@@ -166,17 +171,39 @@ def test_metadata_types(write, tmp_path):
     assert obs["ok"].tolist() == [True, False] and obs["age"].tolist() == [3, 4]
 
 
-def test_levels_that_differ_in_case_are_reported(write):
-    with pytest.warns(UserWarning, match="letter case.*'Yes', 'yes'"):
-        read_metadata(write("id,smoker\na,Yes\nb,yes\nc,No\n"))
+def test_levels_that_differ_in_case_are_one_but_file_names_are_not(write):
+    with pytest.warns(UserWarning, match="'yes' as 'Yes'.*letter case"):
+        sheet = read_metadata(write("id,smoker,file\na,Yes,x.fq\nb,yes,X.fq\nc,No,y.fq\n"))
+    assert sheet.to_dict("list") == {
+        "smoker": ["Yes", "Yes", "No"],
+        "file": ["x.fq", "X.fq", "y.fq"],
+    }
+
+
+def test_a_workbooks_text_and_true_numbers_keep_their_own_decimal_marks(tmp_path):
+    sheet = pd.DataFrame({"bmi": ["22,5", "31"], "reads": ["1.200", "3.400"], "od": [1.234, 2.5]})
+    sheet.set_axis(["a", "b"]).to_excel(path := tmp_path / "book.xlsx", index_label="id")
+    assert read_metadata(path).loc["a"].tolist() == [22.5, 1200, 1.234]
+    pd.DataFrame({"a": [1.234, 5]}, ["f", "g"]).to_excel(path, index_label="id")
+    assert om.io.read(path).X.tolist() == [[1.234, 5]]
+
+
+def test_rows_come_as_text_without_ids(write):
+    rows = read_rows(write("#chr\tstart\tend\tname\n1\t5\t9\tg\n1\t007\t12\tg\n"))
+    assert rows.to_dict("list") == {
+        "#chr": ["1", "1"], "start": ["5", "007"], "end": ["9", "12"], "name": ["g", "g"],
+    }  # fmt: skip
 
 
 def test_sheets(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         pd.DataFrame({"a": [1, 2], "b": [3, 4]}, ["f", "g"]).to_excel(book, sheet_name="counts")
         pd.DataFrame({"age": [5.5, 6]}, ["b", "a"]).to_excel(book, sheet_name="samples")
-    with pytest.raises(om.InputError, match=r"several sheets.*'counts', 'samples'"):
+    with pytest.raises(om.InputError, match=r"several sheets.*'counts', 'samples'.* sheet="):
         om.io.read(path)
+    with pytest.raises(om.InputError, match="metadata_sheet="):
+        om.io.read(path, sheet="counts", metadata=path)
+    assert om.io.read(path, sheet="counts", metadata=path, metadata_sheet="samples").n_obs == 2
     adata = om.io.read(f"{path}::counts", metadata=f"{path}::samples")
     assert adata.obs["age"].to_dict() == {"a": 6, "b": 5.5}
 

@@ -10,14 +10,15 @@ from anndata import AnnData
 from omistat_containers.errors import InputError, optional_import
 from omistat_containers.ids import as_ids
 from omistat_containers.readers.cells import tidy
-from omistat_containers.readers.metadata import typed_columns
-from omistat_containers.readers.source import Source
+from omistat_containers.readers.column_types import typed_columns
+from omistat_containers.readers.source import TableFile, library_at_work
 from omistat_containers.readers.stored import check_hdf5_size
 from omistat_containers.readers.tables import new_table
 from omistat_containers.selection import check_unique
 
 
-def read_biom(source: Source) -> AnnData:
+@library_at_work()
+def read_biom(source: TableFile) -> AnnData:
     """A BIOM table, kept sparse."""
     biom = optional_import("biom", extra="formats", purpose="Reading BIOM files")
     if source.head.startswith(b"\x89HDF"):
@@ -30,7 +31,7 @@ def read_biom(source: Source) -> AnnData:
         with source.text() as stream:
             content = json.load(stream)
         if not {"rows", "columns", "data"} <= content.keys():
-            raise InputError("This JSON file is no BIOM table. Save the table as BIOM or CSV.")
+            raise InputError("This JSON file is no BIOM table.", "Save the table as BIOM or CSV.")
         for axis, key in (("sample", "columns"), ("observation", "rows")):
             check_unique(as_ids(entry["id"] for entry in content[key]), axis)
         table = biom.Table.from_json(content)

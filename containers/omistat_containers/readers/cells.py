@@ -9,23 +9,30 @@ import pandas as pd
 
 from omistat_containers.arrays import Floats
 from omistat_containers.errors import InputError
+from omistat_containers.messages import Argument
 from omistat_containers.readers.source import Decimal
 
 GAPS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 
+SAMPLE_HEADING = re.compile(r"x?samples?(ids?|names?)?")
+FEATURE_HEADING = re.compile(
+    r"x?(otu|zotu|asv|feature|gene|genefamily|probe|clade|tax(on|a|onomy)|species|genus)s?"
+    r"(ids?|names?)?|idref"
+)
+
 _LOOK_ALIKES = str.maketrans(
-    "０１２３４５６７８９．", "0123456789.", "\ufeff\u200b\u200e\u200f\x1a"
+    "０１２３４５６７８９．\xa0\u202f\u2009", "0123456789.   ", "\ufeff\u200b\u200e\u200f\x1a"
 )
 _NUMBER = {
     mark: re.compile(
-        rf"[-+−]?((\d+|[1-9]\d{{0,2}}([{group} '’\xa0\u202f\u2009]\d{{3}})+)([{mark}]\d*)?"
-        rf"|[{mark}]\d+|[Ii]nf)([eE][-+]?\d+)?(\s?%)?",
+        rf"[-+−]?((\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{mark}]\d*)?"
+        rf"|[{mark}]\d+|[Ii]nf)([eE][-+]?\d+)?( ?%)?",
         re.ASCII,
     )
     for mark, group in (".,", ",.")
 }
 _PLAIN = {
-    mark: str.maketrans({"−": "-", mark: ".", **dict.fromkeys(f"{group} '’\xa0\u202f\u2009%")})
+    mark: str.maketrans({"−": "-", mark: ".", **dict.fromkeys(f"{group} '’%")})
     for mark, group in (".,", ",.")
 }
 
@@ -39,29 +46,46 @@ def tidy(cell: object) -> str:
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
 
 
+def plain_name(name: object) -> str:
+    """A heading reduced to lower-case letters and digits, for recognising it."""
+    return re.sub(r"[\W_]", "", str(name).lower())
+
+
+def is_id_heading(name: object) -> bool:
+    """Whether a heading is one of the usual names for a column of ids."""
+    name = plain_name(name)
+    return bool(name == "id" or SAMPLE_HEADING.fullmatch(name) or FEATURE_HEADING.fullmatch(name))
+
+
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 
 
+def shown_marks(cells: Iterable[str]) -> set[Decimal]:
+    """The decimal marks of the numbers that can be read in only one way, as `1,234` cannot."""
+    marked = (cell for cell in set(cells) if "." in cell or "," in cell)
+    readings = {(bool(_NUMBER["."].fullmatch(c)), bool(_NUMBER[","].fullmatch(c))) for c in marked}
+    return {"." if by_point else "," for by_point, by_comma in readings if by_point != by_comma}
+
+
 def decimal_mark(cells: Iterable[str], separator: str) -> Decimal | None:
-    """The decimal mark that the numbers show, if any. `1,234` alone could be either."""
-    numbers = [cell for cell in dict.fromkeys(cells) if is_number(cell)]
-    marked = [cell for cell in numbers if "." in cell or "," in cell]
-    for cell in marked:
-        if not _NUMBER[","].fullmatch(cell):
-            return "."
-        if not _NUMBER["."].fullmatch(cell):
-            return ","
-    # Every mark has three digits after it. Beside whole numbers, it may well group thousands.
+    """The decimal mark that the numbers show, or else the usual one for the separator."""
+    distinct = dict.fromkeys(cells)
     usual: Decimal = "," if separator == ";" else "."
-    whole = [cell for cell in numbers if cell.isdecimal() and cell != "0"]
+    if shown := shown_marks(distinct):
+        return usual if usual in shown else shown.pop()
+    # Every mark has three digits after it. Beside whole numbers, it may well group thousands.
+    marked = [cell for cell in distinct if not cell.isdecimal() and is_number(cell)]
+    marked = [cell for cell in marked if "." in cell or "," in cell]
+    whole = [cell for cell in distinct if cell.isdecimal() and cell != "0"]
     may_group = separator != "," and bool(whole) and max(map(len, whole)) <= 3
-    doubtful = [cell for cell in marked if usual not in cell or may_group]
-    if doubtful:
+    for cell in (cell for cell in marked if usual not in cell or may_group):
         raise InputError(
-            f"The number {doubtful[0]!r} is ambiguous: its mark may be a decimal mark or a "
-            'thousands separator. Name the decimal mark with decimal="." or decimal=",".'
+            f"The number {cell!r} is ambiguous: its mark may be a decimal mark or a thousands "
+            "separator.",
+            ("If decimals follow a point, use ", Argument("decimal", "."), "."),
+            ("If they follow a comma, use ", Argument("decimal", ","), "."),
         )
     return usual if marked else None
 
@@ -72,8 +96,3 @@ def to_numbers(cells: Iterable[str], mark: Decimal | None) -> Floats:
     codes, distinct = pd.factorize(np.array(list(cells), object))
     values = [float(c.translate(plain)) if pattern.fullmatch(c) else np.nan for c in distinct]
     return np.array(values, float)[codes]
-
-
-def plain_name(name: object) -> str:
-    """A heading reduced to lower-case letters and digits, for recognising it."""
-    return re.sub(r"[\W_]", "", str(name).lower())

@@ -5,21 +5,25 @@ import pandas as pd
 from anndata import AnnData
 
 from omistat_containers.errors import InputError, listing
-from omistat_containers.readers.delimited import read_grid
-from omistat_containers.readers.layout import uneven_row
-from omistat_containers.readers.source import Source, lines, sample_names
+from omistat_containers.readers.source import TableFile, library_at_work, lines, sample_names
 from omistat_containers.readers.tables import new_table
+from omistat_containers.readers.text.header import no_rows
+from omistat_containers.readers.text.numbers import read_grid
+from omistat_containers.readers.text.rows import uneven_row
 from omistat_containers.taxonomy import RANKS, rank_name
 
 _RANK_OF_CODE = dict(zip("DKPCOFGS", RANKS, strict=False)) | {"S1": "strain"}
+_COLUMNS_WITH_MINIMIZERS = 8
 
 
-def read_report(source: Source) -> AnnData:
+def read_report(source: TableFile) -> AnnData:
     """Each clade's reads at exactly one rank, keyed by taxid."""
     with source.text() as stream:
         rows = [(n, line.rstrip().split("\t")) for n, line in enumerate(lines(stream), 1)]
     comments = {cells[0][1:]: cells for _, cells in rows if cells[0].startswith("#")}
     rows = [row for row in rows if any(row[1]) and not row[1][0].startswith("#")]
+    if not rows:
+        raise no_rows()
     header = comments.get("perc")
     width = len(header or rows[0][1])
     for row in rows:
@@ -28,10 +32,17 @@ def read_report(source: Source) -> AnnData:
     if header:
         columns = [i for i, name in enumerate(header) if name.endswith("_all") and i > 1]
         labels = [header[i].removesuffix("_all") for i in columns]
-        names = [comments.get(label, [label])[-1] for label in labels]
+        are_numbered = labels == [f"S{i + 1}" for i in range(len(labels))]
+        names = [comments.get(label, [label])[-1] for label in labels] if are_numbered else labels
+    elif width > _COLUMNS_WITH_MINIMIZERS:
+        raise InputError(
+            "This combined report has no header, so its samples have no names.",
+            "Combine the reports again without --no-headers, or give the single reports.",
+        )
     else:
         columns, names = [1], [source.name]
-    reads = np.array([[cells[i] for i in columns] for _, cells in rows]).astype(np.int64)
+    with library_at_work():
+        reads = np.array([[cells[i] for i in columns] for _, cells in rows]).astype(np.int64)
     codes = np.array([cells[-3].strip() for _, cells in rows])
     rank = rank_name(source.rank or "species")
     chosen = np.array([_RANK_OF_CODE.get(code) == rank for code in codes])
@@ -42,20 +53,20 @@ def read_report(source: Source) -> AnnData:
     return new_table(reads[chosen].T, obs, var, units="counts")
 
 
-def read_bracken(source: Source) -> AnnData:
+def read_bracken(source: TableFile) -> AnnData:
     """Bracken's estimated reads, keyed by taxid."""
-    grid = read_grid(source, ids="taxonomy_id")
+    grid = read_grid(source, "taxonomy_id")
     if "new_est_reads" in grid.columns:
         chosen, names = grid.columns == "new_est_reads", [source.name]
     else:
         chosen = grid.columns.str.endswith("_num")
         names = [name.removesuffix("_num") for name in grid.columns[chosen]]
-    codes = grid.rows["taxonomy_lvl"].unique()
+    codes = grid.rows["taxonomy_lvl"].unique() if {"name", "taxonomy_lvl"} <= {*grid.rows} else []
     if len(codes) != 1 or codes[0] not in _RANK_OF_CODE or not names:
         raise InputError(f"Expected Bracken's reads at one rank, but found {listing(codes)}.")
     rank = _RANK_OF_CODE[codes[0]]
     if source.rank not in (None, rank):
-        raise InputError(f"Bracken estimated {rank} reads. Run it again for the {source.rank}.")
+        raise InputError(f"Bracken estimated {rank} reads.", f"Run it again for the {source.rank}.")
     var = grid.rows[["name"]].rename(columns={"name": rank})
     return new_table(grid.values[:, chosen].T, sample_names(names), var, units="counts")
 

@@ -1,42 +1,31 @@
 """Tables of annotations: sample metadata (QIIME 2's included), sample sheets and taxonomies."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omistat_containers.arrays import all_whole
 from omistat_containers.errors import InputError, listing, warn
-from omistat_containers.ids import as_ids, is_among, n_matches
+from omistat_containers.ids import as_ids, is_among, n_matches, without_affix
+from omistat_containers.levels import respellings, warn_of_respellings
 from omistat_containers.readers.cells import (
-    GAPS,
-    decimal_mark,
+    SAMPLE_HEADING,
+    is_id_heading,
     is_number,
     plain_name,
     tidy,
-    to_numbers,
 )
+from omistat_containers.readers.column_types import typed_columns
 from omistat_containers.readers.excel import as_text
-from omistat_containers.readers.layout import (
-    SAMPLE_HEADING,
-    body_rows,
-    find_layout,
-    is_comment,
-    is_id_heading,
-    uneven_row,
-)
+from omistat_containers.readers.frames import refuse_multi_index
+from omistat_containers.readers.qiime2 import unpacked
 from omistat_containers.readers.r_values import parse_rds
-from omistat_containers.readers.source import Decimal, FilePath, Source, opened
+from omistat_containers.readers.source import FilePath, TableFile, library_at_work, opened
+from omistat_containers.readers.text.header import TextLayout, find_layout, no_rows
+from omistat_containers.readers.text.rows import is_comment, uneven_row
 from omistat_containers.selection import check_unique
 from omistat_containers.taxonomy import are_lineages
-
-_CODE = re.compile(r"0\d+|\d{16,}")
-"""Digits that would not survive as a number."""
-_TRUTH = {"true": True, "false": False}
-_DASHES = frozenset({"-", "–", "—", ".", "?"})
 
 
 def read_metadata(
@@ -44,122 +33,80 @@ def read_metadata(
 ) -> pd.DataFrame:
     """A table indexed by its column of ids, with numbers as numbers and gaps as NaN.
 
-    The ids are in the first column, or the one named like "sample id". If that shares nothing
-    with any of `ids`, the column that holds them all is used. A file's other rows are then
-    left out. `options` are those of `Source`.
+    The ids are in the column named like "sample id", or else the first. If that matches none of
+    `ids`, the column that holds all of one of them is used. A file's other rows are then left
+    out. `options` are those of `TableFile`.
     """
     if isinstance(path, pd.DataFrame):
-        return _from_frame(path, ids)
+        return _one_spelling(_from_frame(path, ids))
     with opened(path, **options) as source:
-        return parse_metadata(source, ids)
+        if source.is_r_object:
+            with library_at_work():
+                frame = parse_rds(source).frame()
+            return _one_spelling(_from_frame(frame, ids))
+        layout = _layout(unpacked(source, "taxonomy"))
+        text, directives = _cells(layout)
+        text = _indexed(text, ids)
+        if "" in text.columns:
+            example = next(filter(None, text.loc[:, text.columns == ""].to_numpy().ravel()))
+            raise InputError(f"The column that holds {example!r} has no name.", "Name it.")
+        # Rows for other samples, such as blanks with "none" for an age, must not decide the types.
+        if ids and (used := is_among(text.index, ids[0].append(list(ids[1:])))).any():
+            text = text[used]
+        declared = directives.get("q2types"), directives.get("q2missing")
+        return _one_spelling(
+            typed_columns(text, layout.source.decimal, layout.separator, *declared)
+        )
 
 
-def parse_metadata(source: Source, ids: Sequence[pd.Index] = ()) -> pd.DataFrame:
-    """`read_metadata` for a file that is open."""
-    if source.is_r_object:
-        return _from_frame(parse_rds(source).frame(), ids)
-    source = as_text(source)
-    layout = find_layout(source)
-    if are_lineages(pd.Index(layout.header[1:2])):  # QIIME 1's taxonomies have no header
-        names = ["id", "taxonomy", *(f"column {i + 1}" for i in range(2, len(layout.header)))]
-        layout = replace(layout, header=names, header_line=layout.header_line - 1)
-    width, rows, declared = len(layout.header), [], {}
-    for line, cells in body_rows(source, layout):
-        if plain_name(cells[0]) == "q2types":
-            declared = dict(zip(layout.header[1:], map(str.lower, cells[1:]), strict=False))
+def read_rows(path: FilePath, **options: Any) -> pd.DataFrame:
+    """A table as text, with numbered rows: no ids are chosen, and no names need be distinct."""
+    with opened(path, **options) as source:
+        return _cells(_layout(source))[0]
+
+
+def _one_spelling(metadata: pd.DataFrame) -> pd.DataFrame:
+    """The metadata with `Case`, `case` and `case ` as one level, in columns that group samples."""
+    merged = metadata.copy()
+    for position, (name, column) in enumerate(metadata.items()):
+        if pd.api.types.infer_dtype(column) == "string":
+            changes = respellings(column.dropna())
+            if changes and column.nunique() - len(changes) <= column.count() * 2 / 3:
+                warn_of_respellings(str(name), changes)
+                merged.isetitem(position, column.replace(changes))
+    return merged
+
+
+def _layout(source: TableFile) -> TextLayout:
+    layout = find_layout(as_text(source))
+    # QIIME 1's taxonomies have no header. A table of counts has lineages above numbers.
+    has_counts = any(is_number(cell) for _, cells in layout.first_rows[:1] for cell in cells[1:2])
+    if are_lineages(pd.Index(layout.header[1:2])) and not has_counts:
+        more = (f"column {i + 1}" for i in range(2, len(layout.header)))
+        return layout.headless(["id", "taxonomy", *more])
+    return layout
+
+
+def _cells(layout: TextLayout) -> tuple[pd.DataFrame, dict[str, dict[str, str]]]:
+    """The rows that are no comments, and what QIIME 2's directives say of each column."""
+    width, rows, directives = len(layout.header), [], {}
+    for line, cells in layout.rows():
+        if (name := plain_name(cells[0])) in ("q2types", "q2missing"):
+            directives[name] = dict(zip(layout.header[1:], map(str.lower, cells[1:]), strict=False))
+        elif is_comment(cells) or cells[:width] == layout.header:
+            continue
         elif any(cells[width:]):
-            if not is_comment(cells):
-                raise uneven_row((line, cells), width)
-        elif not is_comment(cells) and cells[:width] != layout.header:
+            raise uneven_row((line, cells), width)
+        else:
             rows.append((cells + [""] * width)[:width])
     if not rows:
-        raise InputError("The file has no rows of data below its header. Export it again.")
+        raise no_rows()
     text = pd.DataFrame(rows, columns=layout.header, dtype=object)
-    text = text.loc[:, (text.columns != "") | (text != "").any().to_numpy()]
-    text = _indexed(text, ids)
-    if "" in text.columns:
-        example = next(filter(None, text.loc[:, text.columns == ""].to_numpy().ravel()))
-        raise InputError(f"The column that holds {example!r} has no name. Give it a heading.")
-    # Rows for other samples, such as blanks with "none" for an age, must not decide the types.
-    if ids and (used := is_among(text.index, ids[0].append(list(ids[1:])))).any():
-        text = text[used]
-    return typed_columns(text, source.decimal, layout.separator, declared)
-
-
-def typed_columns(
-    text: pd.DataFrame,
-    decimal: Decimal | None = None,
-    separator: str = "\t",
-    declared: dict[str, str] | None = None,
-) -> pd.DataFrame:
-    """Columns of text as numbers, booleans or text; `declared` holds QIIME 2's types."""
-    declared = declared or {}
-    check_unique(text.columns, "column")
-    columns = {name: text[name].tolist() for name in text}
-    numeric = [
-        name
-        for name, cells in columns.items()
-        if declared.get(name) == "numeric"
-        or (declared.get(name) != "categorical" and _holds_numbers(cells))
-    ]
-    typed = {}
-    for name, cells in columns.items():
-        if name in numeric:
-            others = (cell for other in numeric for cell in columns[other])
-            typed[name] = _numbers(name, cells, decimal or _mark(cells, others, separator))
-        else:
-            typed[name] = _levels(name, cells, declared.get(name) == "categorical")
-    return pd.DataFrame(typed, index=text.index)
-
-
-def _mark(cells: list[str], others: Any, separator: str) -> Decimal | None:
-    """The column's own decimal mark; where it leaves doubt, the whole file's."""
-    try:
-        return decimal_mark(cells, separator)
-    except InputError:
-        return decimal_mark(others, separator)
-
-
-def _holds_numbers(cells: list[str]) -> bool:
-    distinct = set(cells) - GAPS
-    if len(distinct - _DASHES) > 1:
-        distinct -= _DASHES
-    return all(is_number(cell) and not _CODE.fullmatch(cell) for cell in distinct)
-
-
-def _numbers(name: str, cells: list[str], mark: Decimal | None) -> Any:
-    values = to_numbers(cells, mark)
-    bad = {cells[row] for row in np.flatnonzero(np.isnan(values))} - GAPS - _DASHES
-    if bad:
-        raise InputError(
-            f"Column {name!r} should hold numbers with the decimal mark {mark or '.'!r}, but has "
-            f"{listing(sorted(bad))}. Correct these cells."
-        )
-    is_whole = (np.abs(values) < 2**53).all() and all_whole(values)
-    return values.astype(np.int64) if is_whole else values
-
-
-def _levels(name: str, cells: list[str], categorical: bool) -> Any:
-    levels = sorted(set(cells) - GAPS)
-    if not categorical and all(level.lower() in _TRUTH for level in levels):
-        truths = pd.array([_TRUTH.get(cell.lower()) for cell in cells], "boolean")
-        return truths if truths.isna().any() else truths.to_numpy(bool)
-    folded = pd.Index([" ".join(level.casefold().split()) for level in levels])
-    if not folded.is_unique:
-        alike = np.array(levels, object)[folded.duplicated(keep=False)]
-        warn(
-            f"Column {name!r} has levels that differ only in letter case or spacing: "
-            f"{listing(alike)}. They count as different groups; if they are one, spell them alike."
-        )
-    values = np.array([np.nan if cell in GAPS else cell for cell in cells], object)
-    if categorical and all(level.isdecimal() for level in levels):
-        levels.sort(key=int)
-    return pd.Categorical(values, levels) if categorical else values
+    return text.loc[:, (text.columns != "") | (text != "").any().to_numpy()], directives
 
 
 def _from_frame(frame: pd.DataFrame, ids: Sequence[pd.Index]) -> pd.DataFrame:
-    if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
-        raise InputError("The table has a MultiIndex. Give it one row of names and one of ids.")
+    refuse_multi_index(frame)
     name = frame.index.name
     is_count = name is None and frame.index.dtype.kind == "i"
     has_id_column = any(is_id_heading(column) for column in frame.columns)
@@ -178,22 +125,24 @@ def _indexed(
 ) -> pd.DataFrame:
     """Move the column of ids to the index."""
     position = _usual_id_column(table) if position is None else position
+    axes = [axis for axis in ids if len(axis)]
 
-    def shared(column: int) -> list[int]:
-        return [n_matches(axis, as_ids(table.iloc[:, column])) for axis in ids]
+    def share(column: int) -> float:
+        cells = as_ids(table.iloc[:, column])
+        return max(n_matches(axis, cells) / len(axis) for axis in axes)
 
-    if ids and not any(shared(position)):
-        for other in range(table.shape[1]):
-            if any(n == len(axis) > 0 for n, axis in zip(shared(other), ids, strict=True)):
-                warn(f"Took the ids from column {table.columns[other]!r}, which matches the table.")
-                position = other
-                break
+    usual = as_ids(table.iloc[:, position])
+    if axes and not share(position) and all(without_affix(a, usual) is None for a in axes):
+        for other in (other for other in range(table.shape[1]) if share(other) == 1):
+            warn(f"Took the ids from column {table.columns[other]!r}, which matches the table.")
+            position = other
+            break
     index = as_ids(table.iloc[:, position]).rename(table.columns[position].lstrip("#") or None)
     is_row_names = (table.columns == "") & (np.arange(table.shape[1]) == 0)
     rest = table.loc[:, (np.arange(table.shape[1]) != position) & ~is_row_names].set_axis(index)
     if "" in index:
         cells = [cell for cell in rest[index == ""].iloc[0] if str(cell)]
-        raise InputError(f"The row that holds {listing(cells, 3)} has no id. Add it, or delete it.")
+        raise InputError(f"The row that holds {listing(cells, 3)} has no id.", "Add or delete it.")
     check_unique(index, "row")
     return rest
 
@@ -201,7 +150,7 @@ def _indexed(
 def _usual_id_column(table: pd.DataFrame) -> int:
     names = [plain_name(name) for name in table.columns]
     if not names:
-        raise InputError("The table has no columns. Give it a column of ids.")
+        raise InputError("The table has no columns.", "Give it a column of ids.")
     named = [i for i, name in enumerate(names) if SAMPLE_HEADING.fullmatch(name) or name == "id"]
     counts_rows = as_ids(table.iloc[:, 0]).tolist() == [str(i + 1) for i in range(len(table))]
     if is_id_heading(names[0]) or not named or not (names[0] or counts_rows):

@@ -8,14 +8,14 @@ import pandas as pd
 from anndata import AnnData
 
 from omistat_containers.collapsing import rows_at_rank
-from omistat_containers.readers.delimited import read_grid
-from omistat_containers.readers.source import Source, sample_names
+from omistat_containers.readers.source import TableFile, sample_names
+from omistat_containers.readers.text.numbers import read_grid
 from omistat_containers.taxonomy import nested_ids, split_lineages
 
 _UNKNOWN = ["UNKNOWN", "UNCLASSIFIED", "unclassified"]
 
 
-def read_metaphlan(source: Source) -> AnnData:
+def read_metaphlan(source: TableFile) -> AnnData:
     """The rows of one rank, under their whole lineages."""
     grid = read_grid(source)
     if (single := grid.columns.str.fullmatch("relative_abundance|Metaphlan2?_Analysis")).any():

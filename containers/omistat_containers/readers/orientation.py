@@ -6,15 +6,21 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from omistat_containers.errors import InputError, counted, listing, warn
-from omistat_containers.ids import n_matches
-from omistat_containers.readers.cells import plain_name
-from omistat_containers.readers.delimited import ANNOTATIONS, Grid
-from omistat_containers.readers.layout import FEATURE_HEADING, SAMPLE_HEADING
-from omistat_containers.taxonomy import are_lineages
+from omistat_containers.ids import n_matches, without_affix
+from omistat_containers.messages import Argument
+from omistat_containers.readers.cells import FEATURE_HEADING, SAMPLE_HEADING, plain_name
+from omistat_containers.readers.grid import ANNOTATIONS, Grid
+from omistat_containers.taxonomy import LINEAGE_HEADINGS, are_lineages
 
 Axis: TypeAlias = Literal["rows", "columns"]
 
+LINEAGE = re.compile(r"([dk]|sk|D_0)__|(Bacteria|Archaea|Eukaryota|Fungi|Viruses)[;|]")
+
 _FEATURE_ID = re.compile(r"[ACGTN]{30,}|[0-9a-f]{32}|(?i:z?otu|asv)[ _.-]?\d+|ENS[A-Z]+\d+[.\d]*")
+_COVARIATE = re.compile(
+    r"(?i)(.*[\W_])?(age|sex|gender|bmi|group|batch|time|event|status|dose|days?|weight|case"
+    r"|treatment|condition|disease|smok[a-z]+)([\W_].*)?"
+)
 
 
 def matching_axis(rows: pd.Index, columns: pd.Index, ids: pd.Index) -> Axis | None:
@@ -22,42 +28,77 @@ def matching_axis(rows: pd.Index, columns: pd.Index, ids: pd.Index) -> Axis | No
     if len(rows) and rows.isin(ids).all() and not columns.isin(ids).all():
         return "rows"
     by_row, by_column = (n_matches(axis, ids) / max(1, len(axis)) for axis in (rows, columns))
+    if not (by_row or by_column):
+        by_row, by_column = (without_affix(axis, ids) is not None for axis in (rows, columns))
     if by_row == by_column:
         return None
     return "rows" if by_row > by_column else "columns"
 
 
 def sample_axis(grid: Grid, samples: pd.Index | None, features: pd.Index | None) -> Axis:
-    """Where the samples are, going by known ids, then the look of the ids, then convention."""
+    """Where the samples are, going by known ids, the look of the ids, headings, then convention."""
     rows, columns = grid.rows.index, grid.columns
     if samples is not None and grid.corner in samples and columns.isin(samples).all():
         raise InputError(
-            f"The first column is the sample {grid.corner!r}, so the features have no ids. "
-            "Add a first column of ids."
+            f"The first column is the sample {grid.corner!r}, so the features have no ids.",
+            "Add a first column of ids.",
         )
     if samples is not None and (axis := matching_axis(rows, columns, samples)):
         return axis
     if features is not None and (axis := matching_axis(rows, columns, features)):
         return "columns" if axis == "rows" else "rows"
-    if _are_features(rows) != _are_features(columns):
-        return "columns" if _are_features(rows) else "rows"
+    headings = set(map(plain_name, grid.rows.columns))
+    rows_are_features = _are_features(rows) or bool(headings & {*LINEAGE_HEADINGS})
+    if rows_are_features != _are_features(columns):
+        return "columns" if rows_are_features else "rows"
     corner = plain_name(grid.corner)
-    if FEATURE_HEADING.fullmatch(corner) or ANNOTATIONS & set(map(plain_name, grid.rows.columns)):
+    says_samples = SAMPLE_HEADING.fullmatch(corner)
+    if not says_samples and (
+        FEATURE_HEADING.fullmatch(corner) or headings & ANNOTATIONS - {"class"}
+    ):
         return "columns"
     if samples is not None and n_matches(rows, samples):
         raise InputError(
-            "The metadata's ids match both the rows and the columns. Say where the samples are "
-            'with samples="rows" or samples="columns".'
+            "The metadata's ids match both the rows and the columns.",
+            ("If each row is a sample, use ", Argument("samples", "rows"), "."),
+            ("If each column is, use ", Argument("samples", "columns"), "."),
         )
-    axis, other = ("rows", "columns") if SAMPLE_HEADING.fullmatch(corner) else ("columns", "rows")
-    found = rows if axis == "rows" else columns
+    assumed: Axis = "rows" if says_samples else "columns"
     if samples is None:
-        warn(
-            f"Took the {axis} as samples: {counted(len(found), 'sample')} ({listing(found, 3)}). "
-            f'If the table is transposed, pass samples="{other}" or metadata=.'
+        warn_of_assumed_axis(assumed, rows if says_samples else columns)
+    return assumed
+
+
+def warn_of_assumed_axis(axis: Axis, samples: pd.Index) -> None:
+    """Say which ids were taken for the samples', where nothing showed it."""
+    other = Argument("samples", "columns" if axis == "rows" else "rows")
+    warn(
+        f"Took the {axis} as samples: {counted(len(samples), 'sample')} ({listing(samples, 3)}).",
+        ("If the table is transposed, use ", other, "."),
+    )
+
+
+def refuse_swapped(grid: Grid, metadata: pd.DataFrame) -> None:
+    """Refuse a table that looks like metadata, beside metadata that looks like a table."""
+    numbers = metadata.select_dtypes("number").columns
+    own = [*grid.columns, *grid.rows.columns]
+    if len(numbers) < max(2, 0.8 * metadata.shape[1]) or _are_features(grid.columns):
+        return
+    if not metadata.index.isin(grid.rows.index).any() and grid.rows.index.isin(numbers).any():
+        looks_swapped = True
+    else:
+        has_covariates = [any(map(_COVARIATE.fullmatch, names)) for names in (own, numbers)]
+        looks_swapped = _are_features(numbers) or has_covariates == [True, False]
+    if looks_swapped and len(grid.columns) <= max(metadata.shape):
+        raise InputError(
+            f"The table and the metadata look swapped: the table has {listing(own, 3)}, "
+            f"and the metadata holds numbers under {listing(numbers, 3)}.",
+            "Swap the two files.",
+            ("If they are right, confirm it with ", Argument("samples", "rows"), "."),
         )
-    return "rows" if axis == "rows" else "columns"
 
 
 def _are_features(ids: pd.Index) -> bool:
-    return are_lineages(ids) or all(_FEATURE_ID.fullmatch(name) for name in ids[:20])
+    if are_lineages(ids) or (len(ids) > 1 and all(LINEAGE.match(name) for name in ids[:2])):
+        return True
+    return all(_FEATURE_ID.fullmatch(name) for name in ids[:20])

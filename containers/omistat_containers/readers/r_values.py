@@ -11,7 +11,7 @@ from scipy import sparse
 from omistat_containers.arrays import Array
 from omistat_containers.errors import InputError, optional_import
 from omistat_containers.ids import as_ids
-from omistat_containers.readers.source import Source
+from omistat_containers.readers.source import TableFile
 
 _LATIN1_FLAG = 4
 _REFSEQ_SLOT = b"\0\0\0\x06refseq"
@@ -61,6 +61,9 @@ class RValue:
         values = self.node.value
         if self.node.info.type.name == "STR":
             return np.array([_text(node) for node in values], object)
+        if "integer64" in self.classes:  # bit64 keeps its integers' bits in doubles
+            whole = np.asarray(np.ma.getdata(values), np.float64).view(np.int64)
+            values = np.ma.masked_equal(whole, np.iinfo(np.int64).min)
         if np.ma.is_masked(values):
             return np.ma.filled(values.astype(float), np.nan)
         values = np.asarray(values, values.dtype.newbyteorder("="))
@@ -75,7 +78,7 @@ class RValue:
             return values
         if "dim" not in self.slots or not self.is_vector:
             kind = self.classes[0] if self.classes else "R object"
-            raise InputError(f"This {kind} is no matrix. In R, convert it with as.matrix.")
+            raise InputError(f"This {kind} is no matrix.", "In R, convert it with as.matrix.")
         return self.vector().reshape(self.slots["dim"].vector(), order="F")
 
     def dimnames(self) -> list[pd.Index | None]:
@@ -110,11 +113,11 @@ class RValue:
         return values
 
 
-def parse_rds(source: Source) -> RValue:
+def parse_rds(source: TableFile) -> RValue:
     """The object in a file."""
     rdata = optional_import("rdata", extra="formats", purpose="Reading R files")
-    if not source.head.startswith(b"X\n"):
-        raise InputError("This is an R workspace. In R, save the one object with saveRDS.")
+    if source.head.startswith(b"RD"):
+        raise InputError("This is an R workspace.", "In R, save the one object with saveRDS.")
     # rdata stops at the raw vector behind a phyloseq's sequences, its last slot. A byte string
     # is stored in the same way, so relabelling it lets the parser step over the sequences.
     before, slot, sequences = source.plain.read_bytes().partition(_REFSEQ_SLOT)
@@ -124,8 +127,8 @@ def parse_rds(source: Source) -> RValue:
         return _value(rdata.parser.parse_data(before + slot + sequences, extension=".rds").object)
     except NotImplementedError as error:
         raise InputError(
-            f"The R object is corrupted, or has a part that cannot be read ({error}). In R, "
-            "remove sequences and fitted models from it, or export its tables."
+            f"The R object is corrupted, or has a part that cannot be read ({error}).",
+            "In R, remove sequences and fitted models from it, or export its tables.",
         ) from error
 
 

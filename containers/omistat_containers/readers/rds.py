@@ -9,18 +9,20 @@ from mudata import MuData
 
 from omistat_containers.errors import InputError, listing, warn
 from omistat_containers.ids import as_ids
+from omistat_containers.messages import Argument
 from omistat_containers.mudata_notices import quiet_mudata
-from omistat_containers.readers.delimited import Grid
-from omistat_containers.readers.frames import frame_grid
+from omistat_containers.readers.frames import read_frame
+from omistat_containers.readers.grid import Grid
 from omistat_containers.readers.newick import newick_text
 from omistat_containers.readers.r_values import RValue, parse_rds
-from omistat_containers.readers.source import Source
+from omistat_containers.readers.source import TableFile, library_at_work
 from omistat_containers.readers.tables import new_table, storable
 from omistat_containers.selection import Container, check_unique
 from omistat_containers.taxonomy import with_ranks
 
 
-def read_rds(source: Source) -> Container | Grid:
+@library_at_work()
+def read_rds(source: TableFile) -> Container | Grid:
     """The table or tables in an `.rds` file."""
     value = parse_rds(source)
     if "otu_table" in value.slots or "taxa_are_rows" in value.slots:
@@ -30,16 +32,19 @@ def read_rds(source: Source) -> Container | Grid:
     if "assays" in value.slots and "colData" in value.slots:
         return _experiment(value)
     if "data.frame" in value.classes or "listData" in value.slots:
-        return frame_grid(value.frame())
+        return read_frame(value.frame())
     return _grid(value)
 
 
 def _grid(value: RValue) -> Grid:
     values, (rows, columns) = value.matrix(), value.dimnames()
     if values.dtype == object:
-        raise InputError("The matrix holds text. If it is a taxonomy, pass it as taxonomy=.")
+        raise InputError(
+            "The matrix holds text.",
+            ("If it is a taxonomy, give it as ", Argument("taxonomy"), "."),
+        )
     if rows is None or columns is None:
-        raise InputError("The matrix lacks row or column names. In R, set its dimnames.")
+        raise InputError("The matrix lacks row or column names.", "In R, set its dimnames.")
     return Grid(values, pd.DataFrame(index=rows), columns)
 
 

@@ -1,23 +1,24 @@
 """A file to read, whatever its name or compression, within the limits on size."""
 
-import bz2
 import codecs
-import gzip
+import csv
 import io
-import json
-import lzma
 import os
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, Literal, TypeAlias
+from typing import IO, Any, Literal, Self, TypeAlias
+
+import webencodings
+from xopen import xopen
 
 from omistat_containers.errors import InputError, unknown
+from omistat_containers.messages import Argument
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Decimal: TypeAlias = Literal[".", ","]
@@ -28,18 +29,17 @@ MAX_EXPANSION = 500
 ANY_EXPANSION_BYTES = 2**29
 MAX_LINE_CHARACTERS = 2**28
 
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_BLOCK_BYTES = 2**18
+_DOCUMENT = re.compile(r"\s*(%PDF-|<!DOCTYPE|<html|<\?xml|\{\\rtf)", re.I)
 _SUFFIXES = re.compile(
-    r"(\.(gz|bz2|xz|txt|tsv|csv|tab|biom|k?report2?|kraken2?|bracken|mpa|[bs]am|cram))+$", re.I
+    r"(\.(gz|bz2|xz|zst|txt|tsv|csv|tab|biom|k?report2?|kraken2?|bracken|mpa|[bs]am|cram|sf"
+    r"|(genes|isoforms)\.results))+$",
+    re.I,
 )
 
 
 @dataclass(frozen=True)
-class Source:
+class TableFile:
     """A file with the user's word on how to read it."""
 
     path: Path
@@ -48,90 +48,122 @@ class Source:
     scratch: Path
     """A temporary folder, the only place a reader writes to."""
     sheet: str | None = None
+    sheet_argument: str | None = None
+    """The argument with which the user can name the sheet."""
     encoding: str | None = None
     decimal: Decimal | None = None
     rank: str | None = None
     label: str | None = None
+    strata: bool = False
     row_ids: bool = True
 
     @cached_property
     def head(self) -> bytes:
         """The first bytes, decompressed."""
-        with self.path.open("rb") as raw:
-            return _decompressed(raw).read(2**18)
+        return next(self._blocks(), b"")
+
+    @cached_property
+    def opening(self) -> str:
+        """The first text, good enough to recognise a format by."""
+        text, _ = webencodings.decode(self.head, self._unmarked_encoding, "replace")
+        return io.StringIO(text, newline=None).read()
+
+    @property
+    def is_r_object(self) -> bool:
+        """Whether R's `saveRDS` or `save` wrote the file, in binary or as text."""
+        return bool(re.match(rb"X\n\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n|RD[XA][23]\n", self.head))
 
     @cached_property
     def plain(self) -> Path:
         """The file itself, or a decompressed copy."""
         with self.path.open("rb") as raw:
-            stream = _decompressed(raw)
-            if stream is raw:
+            if raw.read(len(self.head)) == self.head:
                 return self.path
-            with (self.scratch / "unpacked").open("wb") as copy:
-                while block := stream.read(2**22):
-                    check_unpacked(copy.tell() + len(block), raw.tell())
-                    copy.write(block)
+        with (self.scratch / "unpacked").open("wb") as copy:
+            copy.writelines(self._blocks())
         return self.scratch / "unpacked"
-
-    @property
-    def codec(self) -> str:
-        """UTF-8, unless the user or a byte-order mark says otherwise."""
-        marked = json.detect_encoding(self.head)
-        try:
-            return codecs.lookup((self.encoding or marked) if marked == "utf-8" else marked).name
-        except LookupError as error:
-            raise unknown("encoding", self.encoding, ["utf-8", "cp1252", "mac_roman"]) from error
-
-    @cached_property
-    def opening(self) -> str:
-        """The first text, good enough to recognise a format by."""
-        return io.StringIO(self.head.decode(self.codec, "replace"), newline=None).read()
-
-    @property
-    def is_r_object(self) -> bool:
-        """Whether R's `saveRDS` or `save` wrote the file."""
-        return self.head.startswith((b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"))
 
     def text(self) -> IO[str]:
         """The file, opened as text."""
-        check_unpacked(size := self.plain.stat().st_size, size)
-        return self.plain.open(encoding=self.codec)
+        return self._utf8.open(encoding="utf-8")
+
+    def instead(self, path: Path) -> Self:
+        """A file that a reader has unpacked or written, in UTF-8 if it is text."""
+        return replace(self, path=path, encoding=None)
+
+    @cached_property
+    def _utf8(self) -> Path:
+        if _DOCUMENT.match(self.opening) or "\0" in self.opening:
+            raise InputError(
+                "This is not a table, but a document, a picture or other data with NUL bytes.",
+                "Save the table as CSV or xlsx.",
+            )
+        pieces, _ = webencodings.iter_decode(self._blocks(), self._unmarked_encoding, "strict")
+        with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as copy:
+            for piece in pieces:
+                if "\0" in piece:
+                    raise InputError("The text breaks off in binary data.", "Download it again.")
+                copy.write(piece.encode())
+        return Path(copy.name)
+
+    @property
+    def _unmarked_encoding(self) -> Any:
+        """The encoding of text without a byte-order mark, by any name that Python knows."""
+        name = self.encoding or "utf-8"
+        try:
+            b"a".decode(name, "ignore")  # also refuses codecs that are not for text
+        except LookupError as error:
+            subject = Argument("encoding", bare=True)
+            raise unknown(subject, name, ["utf-8", "cp1252", "mac_roman"]) from error
+        return webencodings.Encoding(name, codecs.lookup(name))
+
+    def _blocks(self) -> Iterator[bytes]:
+        # xopen gets the file without its name, so that the content decides and not the extension.
+        with self.path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as raw:
+            stream, n_bytes = xopen(raw, "rb", threads=0), 0
+            while True:
+                with library_at_work():
+                    block = stream.read(_BLOCK_BYTES)
+                if not block:
+                    return
+                check_unpacked(n_bytes := n_bytes + len(block), raw.tell())
+                yield block
 
 
 @contextmanager
-def opened(path: FilePath, **options: Any) -> Iterator[Source]:
-    """A file to read. Whatever goes wrong in reading it becomes an InputError that names it."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Expected the path of a file, not {type(path).__name__}.")
+def opened(path: FilePath, **options: Any) -> Iterator[TableFile]:
+    """A file to read, with the options of `TableFile`. Errors in reading it name it."""
     name, _, sheet = os.fspath(path).partition("::")
     file = Path(name).expanduser()
+    options["sheet"] = sheet or options.get("sheet")
     try:
-        if not (file.is_file() or file.is_dir()):
-            raise InputError(f"There is no such file (the current folder is {Path.cwd()}).")
-        if file.is_file() and not file.stat().st_size:
-            raise InputError("The file is empty. Export or download it again.")
-        with tempfile.TemporaryDirectory(prefix="omistat-") as scratch:
-            yield Source(file, file.name, Path(scratch), sheet or None, **options)
+        with _failures_explained(), tempfile.TemporaryDirectory(prefix="omistat-") as scratch:
+            if not (file.is_file() or file.is_dir()):
+                raise InputError(f"There is no such file in {file.absolute().parent}.")
+            if file.is_file() and not file.stat().st_size:
+                raise InputError("The file is empty.", "Export or download it again.")
+            yield TableFile(file, file.name, Path(scratch), **options)
     except InputError as error:
-        raise InputError(f"{file}: {error}") from error.__cause__
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 12) : error.end + 12].decode("ascii", "replace")
-        raise InputError(
-            f"{file}: The text encoding is not {error.encoding}, near {near!r}. Save the file as "
-            '"CSV UTF-8" or xlsx, or name its encoding (Excel on Windows: encoding="cp1252").'
-        ) from error
-    except Exception as error:  # the formats' libraries raise every kind of error on bad bytes
-        raise InputError(
-            f"{file}: The file cannot be read, and may be truncated or corrupted "
-            f"({type(error).__name__}: {str(error).strip()[:200]}). Export or download it again."
-        ) from error
+        cause, start = error.message.cause, f"{file.name}: "
+        named = start + cause if isinstance(cause, str) else (start, *cause)
+        error.message = replace(error.message, cause=named, file=file)
+        raise
+
+
+@contextmanager
+def library_at_work() -> Iterator[None]:
+    """Around a format's own library, which may raise any kind of error on damaged bytes."""
+    try:
+        yield
+    except (InputError, MemoryError, UnicodeDecodeError):
+        raise
+    except Exception as error:
+        raise _damaged(error) from error
 
 
 def lines(stream: IO[str]) -> Iterator[str]:
-    """The lines of a text file, none of them endless or binary."""
+    """The lines of a text file, none of them endless."""
     while line := stream.readline(MAX_LINE_CHARACTERS):
-        if "\0" in line:
-            raise InputError("The file holds binary data: it is corrupted, or no known format.")
         if len(line) == MAX_LINE_CHARACTERS:
             raise InputError(f"A line passes the limit of {MAX_LINE_CHARACTERS:,} characters.")
         yield line
@@ -143,13 +175,15 @@ def check_unpacked(n_bytes: int, packed_bytes: int) -> None:
     if n_bytes > limit:
         raise InputError(
             f"Uncompressed, the file passes the size limit of {MAX_UNPACKED_BYTES / 2**30:g} GiB, "
-            f"or {MAX_EXPANSION} times its compressed size. Split it, or save it as h5ad."
+            f"or {MAX_EXPANSION} times its compressed size.",
+            "Split it, or save it as h5ad.",
         )
 
 
-def archive(source: Source) -> zipfile.ZipFile:
+def archive(source: TableFile) -> zipfile.ZipFile:
     """A zip file whose members are within the limit. zipfile holds them to their stated sizes."""
-    members = zipfile.ZipFile(source.plain)
+    with library_at_work():
+        members = zipfile.ZipFile(source.plain)
     check_unpacked(sum(m.file_size for m in members.infolist()), source.plain.stat().st_size)
     return members
 
@@ -160,8 +194,26 @@ def sample_names(paths: list[str]) -> list[str]:
     return stems if len(set(stems)) == len(stems) else paths
 
 
-def _decompressed(raw: IO[bytes]) -> IO[bytes]:
-    magic = raw.read(8)
-    raw.seek(0)
-    openers = [opener for start, opener in _DECOMPRESSORS.items() if magic.startswith(start)]
-    return openers[0](raw) if openers else raw
+@contextmanager
+def _failures_explained() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 12) : error.end + 12].decode("ascii", "replace")
+        raise InputError(
+            f"The text encoding is not {error.encoding}, near {near!r}.",
+            ("If Excel on Windows saved it, use ", Argument("encoding", "cp1252"), "."),
+            'Saving the file as "CSV UTF-8" or xlsx avoids the question.',
+        ) from error
+    except OSError as error:
+        raise InputError(f"The file cannot be read: {error.strerror or error}.") from error
+    except (csv.Error, UnicodeError) as error:
+        raise _damaged(error) from error
+
+
+def _damaged(error: Exception) -> InputError:
+    return InputError(
+        "The file cannot be read, and may be truncated or corrupted "
+        f"({type(error).__name__}: {str(error).strip()[:200]}).",
+        "Export or download it again.",
+    )

@@ -10,25 +10,29 @@ from omistat_containers.errors import InputError, listing
 from omistat_containers.notes import get_note, set_notes
 from omistat_containers.readers.tables import new_table
 from omistat_containers.selection import check_unique
+from omistat_containers.units import ADDITIVE, COUNTS, ESTIMATED_COUNTS
 
 
 def stacked(tables: Sequence[AnnData], names: Sequence[str] | None = None) -> AnnData:
     """The samples of several files as one table, with 0 for a taxon that a file does not list."""
-    units = {get_note(table, "units") for table in tables}
+    found = {get_note(table, "units") for table in tables}
+    units = found - {COUNTS} if ESTIMATED_COUNTS in found else found
     if len(units) > 1:
-        found = listing(sorted(unit or "other values" for unit in units))
-        raise InputError(f"The files hold different units: {found}. Read each kind by itself.")
+        kinds = listing(sorted(unit or "other values" for unit in units))
+        raise InputError(f"The files hold different units: {kinds}.", "Read each kind by itself.")
     obs = pd.concat([table.obs for table in tables])
     if names is not None:
         if any(table.n_obs != 1 for table in tables):
-            raise InputError("In {sample: path}, each file must hold one sample. Pass a list.")
+            raise InputError(
+                "A file that is named for a sample must hold just one.", "Give a list of files."
+            )
         obs.index = pd.Index(names)
     check_unique(obs.index, "sample")
     var = pd.concat([table.var for table in tables])
     var = var[~var.index.duplicated()]
-    additive = units <= {"counts", "proportions", "percentages"}
+    additive = units <= {*ADDITIVE, "coverage"}
     if not additive and any(table.n_vars < len(var) for table in tables):
-        raise InputError("The files list different features. Merge them before reading.")
+        raise InputError("The files list different features.", "Merge them before reading.")
     blocks = []
     for table in tables:
         values = sparse.coo_matrix(table.X)

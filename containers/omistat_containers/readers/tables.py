@@ -8,11 +8,13 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from omistat_containers.errors import InputError, listing, warn
+from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.ids import as_ids
 from omistat_containers.matrix import Matrix
+from omistat_containers.messages import Argument
+from omistat_containers.notes import get_note
 from omistat_containers.selection import check_unique
-from omistat_containers.units import COUNTS, ValueSummary, note_units
+from omistat_containers.units import COUNTS, ESTIMATED_COUNTS, ValueSummary, note_units, units_of
 
 
 def new_table(
@@ -36,6 +38,34 @@ def new_table(
     return adata
 
 
+def blanks_as_zeros(adata: AnnData) -> AnnData:
+    """The table with 0 for NaN."""
+    values = adata.X.data if sparse.issparse(adata.X) else adata.X
+    values[np.isnan(values)] = 0
+    if get_note(adata, "units") == COUNTS:
+        adata.X = adata.X.astype(np.int64)
+    return adata
+
+
+def with_reads(adata: AnnData, least: int) -> AnnData:
+    """The samples with at least so many reads. Relative abundances show only which have none."""
+    summary = ValueSummary.of(Matrix.of(adata))
+    units = units_of(adata, summary=summary)
+    if least > 1 and units not in (COUNTS, ESTIMATED_COUNTS):
+        cause = Argument("min_reads", least), f" needs counts, not {units or 'these values'}."
+        raise InputError(cause, "Leave it out.", argument="min_reads")
+    keep = summary.totals >= least if least > 1 else summary.totals != 0
+    if not keep.any():
+        raise InputError(
+            f"No sample has {counted(least, 'read')}.", "Lower the limit.", argument="min_reads"
+        )
+    if keep.all():
+        return adata
+    left_out = adata.obs_names[~keep]
+    warn(f"Left out {counted(len(left_out), 'sample')} with too few reads: {listing(left_out)}.")
+    return adata[keep].copy()
+
+
 def storable(frame: pd.DataFrame) -> pd.DataFrame:
     """A copy with names and types that h5ad and zarr accept."""
     names = [_storable_name(name) for name in frame.columns]
@@ -51,7 +81,7 @@ def _axis(axis: pd.DataFrame | Iterable[object], what: str) -> pd.DataFrame:
     frame = storable(axis) if isinstance(axis, pd.DataFrame) else pd.DataFrame(index=as_ids(axis))
     if "" in frame.index:
         number = frame.index.tolist().index("") + 1
-        raise InputError(f"The {what} in position {number:,} has no id. Name it, or delete it.")
+        raise InputError(f"The {what} in position {number:,} has no id.", "Name or delete it.")
     check_unique(frame.index, what)
     return frame
 

@@ -27,3 +27,10 @@ acids <- matrix(c(0.5, 1.5, 2.5), 1, dimnames = list("butyrate", c("x1", "x2", "
 map <- listToMap(list(taxa = data.frame(primary = colnames(counts), colname = colnames(counts)),
                       acids = data.frame(primary = c("d", "b", "007"), colname = colnames(acids))))
 saveRDS(MultiAssayExperiment(list(taxa = se, acids = acids), meta, map), "multi.rds")
+
+# Rows filtered from a frame with a column of ids; bit64's integers; and R's text format.
+plain <- data.frame(tube = c("a", "b", "c"), f = c(1, 2, 3), g = c(4, 5, 6))
+saveRDS(plain[c(1, 3), ], "filtered.rds")
+saveRDS(plain, "ascii.rds", ascii = TRUE)
+plain$f <- bit64::as.integer64(c(3e9, NA, 0))
+saveRDS(plain, "integer64.rds")

@@ -12,9 +12,7 @@ from scipy import sparse
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.errors import InputError, blaming, check_size, counted, listing, warn
 from omistat_containers.messages import Argument
-from omistat_containers.readers.excel import as_text
-from omistat_containers.readers.layout import body_rows, find_layout, is_comment
-from omistat_containers.readers.source import opened
+from omistat_containers.readers.metadata import read_rows
 from omistat_containers.selection import Selection, annotations
 
 PositionTable: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
@@ -93,10 +91,9 @@ def _within(low: Floats, high: Floats, sites: _Places, near: Ints) -> tuple[Ints
 def _read(table: PositionTable, argument: str) -> pd.DataFrame | None:
     if table is None or isinstance(table, pd.DataFrame):
         return table
-    with blaming(argument=argument), opened(table) as source:
-        layout = find_layout(text := as_text(source))
-        rows = [cells for _, cells in body_rows(text, layout) if not is_comment(cells)]
-    names = layout.header
+    with blaming(argument=argument):
+        text = read_rows(table)
+    names, rows = list(text.columns), text.to_numpy().tolist()
     if len(names) > len(_BED_COLUMNS) and all(map(str.isdecimal, names[1:3])):
         names, rows = [*_BED_COLUMNS, *names[3:]], [names, *rows]  # BED has no heading
     return (

@@ -10,7 +10,7 @@ from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.ids import match, original_ids
 from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.readers.tables import storable
-from omistat_containers.selection import Missing
+from omistat_containers.selection import Missing, drop_or_raise
 from omistat_containers.taxonomy import RANKS, with_ranks
 
 
@@ -23,9 +23,11 @@ def metadata_for(
     if not found.any():
         raise InputError(
             f"The table and the metadata share no sample ids: {listing(samples, 3)} against "
-            f"{listing(metadata.index, 3)}. Put the table's ids in the metadata's first column."
+            f"{listing(metadata.index, 3)}.",
+            "Put the table's ids in the metadata's first column.",
         )
-    refuse_or_drop(samples[~found], "no metadata", missing)
+    if not found.all():
+        drop_or_raise("no metadata", samples[~found], missing)
     rows = storable(metadata.iloc[positions[found]])
     return found, rows.set_axis(original_ids(samples[found], rows.index))
 
@@ -54,7 +56,8 @@ def add_taxonomy(adata: AnnData, taxonomy: pd.DataFrame) -> None:
     if (lacking := positions < 0).all():
         raise InputError(
             f"The table and the taxonomy share no feature ids: {listing(adata.var_names, 3)} "
-            f"against {listing(taxonomy.index, 3)}. Use the taxonomy made for this table."
+            f"against {listing(taxonomy.index, 3)}.",
+            "Use the taxonomy made for this table.",
         )
     if lacking.any():
         warn(
@@ -69,15 +72,3 @@ def add_taxonomy(adata: AnnData, taxonomy: pd.DataFrame) -> None:
 def joined(own: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """The columns of both, row by row, with the new ones first and winning."""
     return pd.concat([new, own.loc[:, ~own.columns.isin(new.columns)].set_axis(new.index)], axis=1)
-
-
-def refuse_or_drop(samples: pd.Index, fault: str, missing: Missing) -> None:
-    """Raise an error that names incomplete samples, or warn that they are left out."""
-    if samples.empty:
-        return
-    subject = f"{counted(len(samples), 'sample')} with {fault}: {listing(samples)}"
-    if missing == "raise":
-        raise InputError(
-            f'Found {subject}. Complete the data, or leave these samples out with missing="drop".'
-        )
-    warn(f"Left out {subject}.")

@@ -1,0 +1,118 @@
+"""Tables with a row per sample and feature, as phyloseq's `psmelt` and tidy data have."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from omistat_containers.arrays import Ints
+from omistat_containers.errors import InputError, check_size, listing, warn
+from omistat_containers.ids import as_ids
+from omistat_containers.readers.cells import FEATURE_HEADING, GAPS, SAMPLE_HEADING, plain_name, tidy
+from omistat_containers.readers.column_types import typed_columns
+from omistat_containers.readers.tables import new_table
+from omistat_containers.readers.text.header import TextLayout
+from omistat_containers.readers.text.numbers import chunks
+from omistat_containers.taxonomy import RANKS
+
+_KEY_HEADINGS = SAMPLE_HEADING, FEATURE_HEADING
+_VALUE_HEADING = re.compile(
+    r"(rel(ative)?|raw|read|num|n)?(abundances?|abund|counts?|reads|values?)"
+    r"|n|freq(uency)?|expression|intensity|concentration|tpm"
+)
+
+
+def read_long(layout: TextLayout) -> AnnData | None:
+    """A file's table, if it is long."""
+    if _value_column(layout.header) is None:
+        return None
+    parts = chunks(layout, len(layout.header), dtype=object, na_filter=False)
+    text = pd.concat(parts).set_axis(layout.header, axis=1).loc[:, list(map(bool, layout.header))]
+    text = text.apply(lambda column: column.map({c: tidy(c) for c in column.unique()}))
+    text = text[(text != "").any(axis=1)].astype(object)
+    if not text.columns.is_unique or (keys := _keys(text)) is None:
+        return None
+    options = layout.source.decimal, layout.separator
+    if (values := typed_columns(text[[keys[2]]], *options)[keys[2]]).dtype.kind not in "if":
+        bad = values[pd.to_numeric(values, errors="coerce").isna() & ~text[keys[2]].isin(GAPS)]
+        raise InputError(
+            f"Column {keys[2]!r} has {listing(bad, 3)} among its numbers.", "Correct it."
+        )
+    values, obs, var = _pivoted(text.assign(**{keys[2]: values}), *keys)
+    return new_table(values, typed_columns(obs, *options), typed_columns(var, *options))
+
+
+def long_frame(frame: pd.DataFrame) -> AnnData | None:
+    """A DataFrame's table, if it is long."""
+    keys = _keys(frame) if frame.columns.is_unique else None
+    if keys is None or frame[keys[2]].dtype.kind not in "iuf":
+        return None
+    return new_table(*_pivoted(frame, *keys))
+
+
+def _value_column(names: list[str]) -> str | None:
+    """The column headed like values; among three, with samples and features, the third."""
+    names = [name for name in names if name]
+    found = [name for name in names if _VALUE_HEADING.fullmatch(plain_name(name))]
+    rest = [n for n in names if not any(h.fullmatch(plain_name(n)) for h in _KEY_HEADINGS)]
+    if len(names) == 3 and len(rest) == 1:
+        return rest[0]
+    return found[0] if found and len(names) >= 3 else None
+
+
+def _keys(frame: pd.DataFrame) -> tuple[str, str, str] | None:
+    """The columns of samples, features and values. A table is long if both kinds of id repeat.
+
+    Each kind is the finest column headed like it, or else the first column that is left.
+    """
+    if (value := _value_column(list(frame.columns))) is None:
+        return None
+    left = [name for name in frame.columns if name != value]
+    headed = [[n for n in left if heading.fullmatch(plain_name(n))] for heading in _KEY_HEADINGS]
+    named = [max(names, key=lambda n: frame[n].nunique(), default=None) for names in headed]
+    others = iter(name for name in left if name not in named)
+    sample, feature = (name or next(others, None) for name in named)
+    if sample is None or feature is None or frame[sample].is_unique or frame[feature].is_unique:
+        return None
+    if not any(named):
+        warn(f"Took {sample!r} for the samples and {feature!r} for the features of a long table.")
+    return sample, feature, value
+
+
+def _pivoted(
+    frame: pd.DataFrame, sample: str, feature: str, value: str
+) -> tuple[np.ndarray, pd.DataFrame, pd.DataFrame]:
+    """The matrix, and the other columns as annotations of the samples or of the features."""
+    (rows, samples), (columns, features) = (as_ids(frame[k]).factorize() for k in (sample, feature))
+    if (twice := pd.Index(rows * len(features) + columns).duplicated()).any():
+        row = frame[twice].iloc[0]
+        raise InputError(
+            f"The long table has duplicate rows for {sample} {row[sample]!r} and {feature} "
+            f"{row[feature]!r}.",
+            "Keep one row for each sample and feature.",
+        )
+    check_size("The table", 8 * len(samples) * len(features), "Save it as BIOM or h5ad.")
+    numbers = frame[value].to_numpy(float, na_value=np.nan)
+    # Counts and shares leave their zeros out; an absent logarithm or measurement is unknown.
+    are_amounts = not (numbers < 0).any() and not re.search("(?i)expr|intens|conc", str(value))
+    values = np.full((len(samples), len(features)), 0.0 if are_amounts else np.nan)
+    values[rows, columns] = numbers
+    rest = frame.drop(columns=[sample, feature, value])
+    obs = _constant_within(rest, rows).set_axis(samples)
+    var = _constant_within(rest, columns).set_axis(features)
+    taxonomic = [name for name in var if name not in obs or _is_rank(name)]
+    if lost := [name for name in rest if name not in obs and name not in var]:
+        warn(f"Left out {listing(lost)}, which describe neither samples nor features.")
+    return values, obs.drop(columns=taxonomic, errors="ignore"), var[taxonomic]
+
+
+def _constant_within(frame: pd.DataFrame, groups: Ints) -> pd.DataFrame:
+    """A row per group, of the columns that have one value in each."""
+    first = np.unique(groups, return_index=True)[1]
+    codes = {name: pd.factorize(column)[0] for name, column in frame.items()}
+    return frame[[name for name, c in codes.items() if (c == c[first][groups]).all()]].iloc[first]
+
+
+def _is_rank(name: str) -> bool:
+    return plain_name(name) in RANKS

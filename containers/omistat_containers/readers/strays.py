@@ -1,0 +1,129 @@
+"""Take out of a plain table what is no feature: sums, tallies and the samples' covariates."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from omistat_containers.arrays import Array, Bools
+from omistat_containers.errors import InputError, listing, warn
+from omistat_containers.ids import as_ids
+from omistat_containers.messages import Argument
+from omistat_containers.readers.cells import plain_name
+from omistat_containers.readers.grid import ANNOTATIONS, Grid
+from omistat_containers.readers.orientation import LINEAGE
+from omistat_containers.readers.tables import new_table
+
+_HTSEQ_TALLY = re.compile("__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)")
+_UNNAMED_TAXON = re.compile(r"(?i)unassigned|unclassified|unknown|other|remainder")
+_TOTAL = re.compile(r"(?i)(grand[\W_]*)?(totals?|sum)([\W_]*(reads|counts?))?")
+_ALSO_SAMPLE_NAMES = ("start", "end")
+_CLEARLY_MOST = 10  # times as many columns as all the others
+
+
+def plain_table(grid: Grid, samples_in_rows: bool, metadata: pd.DataFrame | None) -> AnnData:
+    """The AnnData, with only features in its matrix and only samples in its rows."""
+    if sparse.issparse(grid.values):
+        return grid.table(samples_in_rows=samples_in_rows)
+    rows, columns = grid.rows, pd.DataFrame(index=grid.columns)
+    values, obs, var = (
+        (grid.values, rows, columns) if samples_in_rows else (grid.values.T, columns, rows)
+    )
+    aside = _in_metadata(values, var.index, obs.index, metadata)
+    if samples_in_rows:
+        aside |= _beside_the_features(grid, aside)
+    if aside.any():
+        warn(f"Took {listing(var.index[aside])} as metadata, not as features.")
+    _warn_of_annotations(grid, samples_in_rows)
+    aside |= np.array([bool(_HTSEQ_TALLY.fullmatch(name)) for name in var.index], bool)
+    if aside.any():
+        names = var.index[aside].str.lstrip("_")
+        obs = pd.concat([obs, pd.DataFrame(values[:, aside], obs.index, names)], axis=1)
+        values, var = values[:, ~aside], var[~aside]
+    if (sums := _sums(values, obs.index)).any():
+        values, obs = values[~sums], obs[~sums]
+    if (sums := _sums(values.T, var.index)).any():
+        values, var = values[:, ~sums], var[~sums]
+    return new_table(values, obs, var)
+
+
+def _in_metadata(
+    values: Array, features: pd.Index, samples: pd.Index, metadata: pd.DataFrame | None
+) -> Bools:
+    """Which columns the metadata has too. A gene may share only its name with a mutation's."""
+    found = np.zeros(len(features), bool)
+    if metadata is None:
+        return found
+    numbers = metadata.select_dtypes(["number", "bool"]).reindex(samples)
+    by_name = {name.casefold(): column for name, column in numbers.items()}
+    for i in np.flatnonzero(as_ids(map(str.casefold, features)).isin(by_name)):
+        theirs = by_name[features[i].casefold()].to_numpy(float, na_value=np.nan)
+        known = ~np.isnan(theirs + values[:, i])
+        found[i] = np.allclose(values[known, i], theirs[known], rtol=0.02)
+    return found & ~found.all()  # one sheet may serve as both
+
+
+def _beside_the_features(grid: Grid, known: Bools) -> Bools:
+    """Which columns of a sheet that mixes features with covariates are the covariates.
+
+    Among lineages, they are those that name no taxon. Otherwise columns of text cut the numbers
+    into runs, and the features are the last run if it is the longest, or any that is far longer.
+    """
+    is_lineage = np.array([bool(LINEAGE.match(name)) for name in grid.columns])
+    if is_lineage.sum() > 1:
+        is_taxon = [";" in name or _UNNAMED_TAXON.search(name) for name in grid.columns]
+        return ~(is_lineage | np.array(list(map(bool, is_taxon))))
+    # A column with one text throughout may be a feature that is always "ND".
+    text = [
+        column.dtype.kind not in "iuf" and column.nunique() > 1 for _, column in grid.rows.items()
+    ]
+    cuts = [place for place, is_text in zip(grid.annotation_places, text, strict=False) if is_text]
+    runs = np.searchsorted(cuts, np.arange(len(grid.columns)), side="right")
+    sizes = np.bincount(runs[~known])
+    others = sizes.sum() - sizes.max()
+    if sizes[-1] == sizes.max() or sizes.max() >= _CLEARLY_MOST * others:
+        return runs != np.flatnonzero(sizes == sizes.max())[-1]
+    raise InputError(
+        f"The sheet mixes features with metadata: {listing(grid.rows.columns[text])} hold text, "
+        "and columns of numbers stand on both sides, so the features cannot be told apart.",
+        "Put the features last, after a column of text.",
+        ("Or move the other columns to a file of their own, for ", Argument("metadata"), "."),
+    )
+
+
+def _warn_of_annotations(grid: Grid, samples_in_rows: bool) -> None:
+    names = grid.rows.columns if grid.annotation_places else []
+    if unknown := [name for name in names if plain_name(name) not in ANNOTATIONS]:
+        warn(
+            f"Kept {listing(unknown)} as annotation, since the cells hold text.",
+            ("If a column of numbers is no data either, give it with ", Argument("metadata"), "."),
+        )
+    doubtful = [name for name in names if plain_name(name) in _ALSO_SAMPLE_NAMES]
+    if doubtful and not samples_in_rows:
+        warn(f"Kept {listing(doubtful)} as annotation.", "Rename any of them that is a sample.")
+
+
+def _sums(values: Array, names: pd.Index) -> Bools:
+    """Which rows are the sum of the others, or are called a total and are at least that.
+
+    Only the largest row can be the sum. Without the name, chance must be ruled out by three
+    columns and two other rows; a lineage is left for the choice of a rank.
+    """
+    found = np.array([bool(_TOTAL.fullmatch(name)) for name in names], bool)
+    if len(names) < 2:
+        return found & False
+    with np.errstate(invalid="ignore", over="ignore"):
+        totals = values.sum(axis=0)
+        if np.isnan(totals).any():
+            totals = np.nansum(values, axis=0)
+        for i in np.flatnonzero(found):
+            found[i] = (2 * values[i] >= totals - 1e-3 * np.abs(totals)).all()
+        largest = int(np.nan_to_num(values[:, np.argmax(totals)]).argmax())
+        if min(values.shape) >= 3 and not LINEAGE.match(names[largest]):
+            is_sum = np.allclose(2 * values[largest], totals, rtol=1e-3, atol=0)
+            found[largest] |= is_sum and np.count_nonzero(values.any(axis=1)) >= 3
+    if found.any():
+        warn(f"Left out {listing(names[found])}, which is the sum of the others.")
+    return found
