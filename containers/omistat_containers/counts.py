@@ -52,14 +52,6 @@ def refuse_empty(samples: pd.Index) -> None:
         )
 
 
-def warn_of_raw_counts(method: str) -> None:
-    """Tell a user who gave counts to a method for roughly normal values."""
-    warn(
-        f"The values look like raw counts, but {method} assumes roughly normal values.",
-        ("Transform them first, with ", Function("pp.log_cpm"), " or ", Function("pp.clr"), "."),
-    )
-
-
 def relative_total(selection: Selection) -> float | None:
     """What a whole sample adds up to (1, 100 or a million), or None for counts, even estimated."""
     units, _ = _units(selection)
