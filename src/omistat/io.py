@@ -2,6 +2,7 @@
 
 from omistat_containers.combining import combine
 from omistat_containers.reading import read
-from omistat_methods.kmer_topics.tool import count_kmers, quantify_genomes
+from omistat_methods.kmer_topics.tool.count_kmers import count_kmers
+from omistat_methods.kmer_topics.tool.quantify_genomes import quantify_genomes
 
 __all__ = ["combine", "count_kmers", "quantify_genomes", "read"]

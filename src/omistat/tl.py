@@ -5,7 +5,8 @@ from omistat_methods.associate.tool.associate import associate
 from omistat_methods.caft.tool import caft, caft_estimate, caft_test
 from omistat_methods.famt.tool.famt import famt
 from omistat_methods.famt.tool.remove_factors import remove_factors
-from omistat_methods.kmer_topics.tool import project_topics, topics
+from omistat_methods.kmer_topics.tool.project_topics import project_topics
+from omistat_methods.kmer_topics.tool.topics import topics
 from omistat_methods.mirkat.tool.mirkat import mirkat
 from omistat_methods.survbal.tool import mirkats, score_balance, survbal
 

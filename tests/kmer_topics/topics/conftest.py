@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import anndata as ad
@@ -63,3 +64,9 @@ def simulate_taxa():
 @pytest.fixture
 def taxa(simulate_taxa):
     return simulate_taxa()
+
+
+@pytest.fixture
+def shallow_genomes():
+    """For tests in which the warning about shallow genomes is beside the point."""
+    warnings.filterwarnings("ignore", "The words of")

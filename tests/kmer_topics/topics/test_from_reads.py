@@ -33,5 +33,5 @@ def test_short_words_take_the_general_model(reads, l1):
 
 def test_projecting_a_filtered_table_warns(reads):
     fitted = om.io.count_kmers(reads, scaled=5).om.topics()
-    with pytest.warns(UserWarning, match="min_count=5"):
+    with pytest.warns(UserWarning, match="fewer than 5 times"):
         om.tl.project_topics(om.io.count_kmers(reads, scaled=10, min_count=5), fitted)

@@ -144,7 +144,7 @@ def test_projection_matches_features_by_name(taxa):
         ({"model": "lda"}, "Unknown model"),
         ({"min_count": 10**9}, "lower min_count"),
         ({"n_starts": -1}, "n_starts"),
-        ({"mask_obs": ["s0", "s1", "s2"]}, "Pass n_topics"),
+        ({"mask_obs": ["s0", "s1", "s2"]}, "Give n_topics"),
     ],
 )
 def test_bad_arguments(taxa, options, message):

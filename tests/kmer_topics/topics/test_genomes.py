@@ -81,18 +81,18 @@ def test_the_number_holds_when_mates_overlap(kmers):
     assert om.tl.topics(kmers, copy=True).uns["topics"]["n_topics"] == 12
 
 
-def test_too_few_samples_are_refused(kmers):
-    with pytest.raises(om.InputError, match="more samples than genomes"):
-        om.tl.topics(kmers, mask_obs=list(kmers.obs_names[:8]))
-    assert "topics" not in kmers.uns
+@pytest.mark.usefixtures("shallow_genomes")
+def test_fewer_samples_than_related_genomes(kmers, reference):
+    matches = om.get.topic_matches(kmers[:10].copy().om.topics(), reference / "genomes.fasta.gz")
+    assert matches["genome"][matches["purity"] > 0.8].nunique() >= 9
 
 
 @pytest.mark.parametrize(
     ("options", "n_topics", "message"),
     [
-        ({"depths": [5, 5, 5]}, 2, "spectrum shows 3 genomes, not 2"),
-        ({"depths": [5, 5, 0.35]}, None, "'topic_3' are barely more frequent"),
-        ({"depths": [5, 5], "n_words": 60}, None, "smaller scaled"),
+        ({"depths": [5, 5, 5]}, 4, "spectrum shows 3 genomes, not 4"),
+        ({"depths": [5, 5, 0.35]}, None, "'topic_3' are seen barely more"),
+        ({"depths": [5, 5], "n_words": 60}, None, "Fewer than 200 words"),
     ],
 )
 def test_doubtful_fits_warn(options, n_topics, message):
@@ -140,7 +140,7 @@ def test_projection_reconciles_scaled(kmers, genome_fit, l1):
 def test_projection_refuses_another_k(genome_fit):
     other = ad.AnnData(np.ones((2, 2)))
     other.var_names = ["AACC", "ACGT"]
-    with pytest.raises(om.InputError, match=r"k=21.*k=4"):
+    with pytest.raises(om.InputError, match=r"21-mers.*4-mers"):
         om.tl.project_topics(other, genome_fit)
 
 

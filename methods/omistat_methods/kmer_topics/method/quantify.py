@@ -4,7 +4,7 @@ from omistat_containers.runs import Run
 from omistat_methods.common.method import Command, Contents, Field, Form, Method, Plot
 from omistat_methods.kmer_topics import plots
 from omistat_methods.kmer_topics.results import quantify_df, shares_wording
-from omistat_methods.kmer_topics.tool import quantify_genomes
+from omistat_methods.kmer_topics.tool.quantify_genomes import quantify_genomes
 
 
 def _shares(run: Run) -> Contents:

@@ -6,7 +6,8 @@ from omistat_methods.common.calls import Call
 from omistat_methods.common.method import Command, Contents, Example, Field, Form, Method, Plot
 from omistat_methods.kmer_topics import plots
 from omistat_methods.kmer_topics.results import topics_df, topics_wording
-from omistat_methods.kmer_topics.tool import topics
+from omistat_methods.kmer_topics.tool import topic_variables as v
+from omistat_methods.kmer_topics.tool.topics import topics
 
 _COMMUNITY = Call("sim.community", (Call("sim.genomes", (5, 5000)), 24))
 
@@ -24,7 +25,7 @@ def _topics(run: Run, *, group: str | None = None) -> Contents:
         Plot(plots.topics_structure, mixes, {"group": group}),
         Plot(plots.topics_spectrum, "The evidence for the number of topics."),
     ]
-    if run["model"] != "genomes":  # a genome's thousands of k-mers are all alike
+    if run[v.MODEL] != v.TopicModel.GENOMES:  # a genome's thousands of k-mers are all alike
         shown.append(Plot(plots.topics_words, "The features that set each topic apart."))
     legend = "A row per sample, with each topic's share of its reads."
     return Contents(run.call(topics_df), legend, shown)
@@ -37,8 +38,8 @@ TOPICS = Method(
     citation="Blei, Ng and Jordan (2003). Latent Dirichlet allocation. JMLR 3:993. Arora et al. "
     "(2013). A practical algorithm for topic modeling with provable guarantees. ICML. "
     "Dinnage (2014). github.com/rdinnager/LDA-metagenomics.",
-    findings=topics_wording.topic_findings,
-    procedure=topics_wording.topic_procedure,
+    findings=topics_wording.findings,
+    procedure=topics_wording.procedure,
     contents=_topics,
     command=Command(
         "Find the genomes or sub-communities that samples are mixed from.",

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from omistat_containers.errors import InputError, check_choice, counted
+from omistat_containers.messages import Function
 from omistat_containers.notes import get_note
 from omistat_methods.common.drawing import BLUE, DARK_GREY, GREY, RED, axes, literal, wrapped
 from omistat_methods.common.public import public
@@ -29,7 +30,7 @@ def genome_tree(genomes: Genomes, *, ax: "Axes | None" = None) -> "Axes":
         From `sim.genomes`.
     """
     if not isinstance(genomes, Genomes):
-        raise InputError("Only the result of om.sim.genomes has a tree to draw.")
+        raise InputError(("Only the result of ", Function("sim.genomes"), " has a tree to draw."))
     tree = genomes.tree
     depths, leaves, rows = tree.depths(), tree.leaves(), np.zeros(len(tree.parents))
     rows[leaves] = np.arange(len(leaves))
@@ -74,7 +75,9 @@ def kmer_frequencies(
     community_settings(community)
     k, scaled = get_note(data, "k"), get_note(data, "scaled")
     if k is None or "n_reads" not in data.obs:
-        raise InputError("Expected k-mer counts. Make them with om.io.count_kmers.")
+        raise InputError(
+            "Expected k-mer counts.", ("Make them with ", Function("io.count_kmers"), ".")
+        )
     sample = data.obs_names[0] if sample is None else sample
     check_choice("sample", sample, data.obs_names)
     n_reads, n_bases = (int(data.obs.loc[sample, name]) for name in ("n_reads", "n_bases"))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from omistat_containers.arrays import Floats, Ints
 from omistat_containers.design import as_factor
-from omistat_containers.errors import InputError, check_choice, check_number, counted
+from omistat_containers.errors import InputError, check_number, counted, unknown
 from omistat_containers.selection import Container, as_columns, obs_column
 from omistat_methods.common.drawing import (
     BLUE,
@@ -22,13 +22,13 @@ from omistat_methods.common.drawing import (
 )
 from omistat_methods.common.public import public
 from omistat_methods.kmer_topics.results.topics import (
-    TOPIC,
     distinctive_words,
     fitted_run,
     topic_alignment,
     topics_df,
     topics_run,
 )
+from omistat_methods.kmer_topics.tool import topic_variables as v
 from omistat_methods.kmer_topics.topics.anchors import ZERO_EIGENVALUE
 
 if TYPE_CHECKING:
@@ -100,7 +100,9 @@ def _groups(
     if len(values.categories) > _MOST_GROUPS:
         raise InputError(
             f"Column {group!r} has {len(values.categories):,} values, and at most {_MOST_GROUPS} "
-            "groups can be drawn. Bin it, or choose another column."
+            "groups can be drawn.",
+            "Bin it, or choose another column.",
+            column=group,
         )
     names = dict(enumerate(values.categories)) | {-1: "(missing)"}
     groups = {name: np.flatnonzero(values.codes == code) for code, name in names.items()}
@@ -128,18 +130,29 @@ def topics_spectrum(
 ) -> "Axes":
     """The evidence for the number of topics.
 
-    For genomes, the table's eigenvalues against the noise threshold: each genome lifts one above
-    it. For a general model that chose its number, the held-out likelihood of each candidate, and
-    the standard error of its difference from the best. Otherwise the eigenvalues alone.
+    For exact genomes, the table's eigenvalues against the noise threshold: each genome lifts one
+    above it. For genomes with strains, how far each one's depths are from the most similar
+    genome's: any closer than the line would have been one topic. For a general model that chose its
+    number, the held-out likelihood of each candidate, and the standard error of its difference from
+    the best. Otherwise the eigenvalues alone.
     """
     run = fitted_run(data, key, mod)
-    n_topics, ax = run["n_topics"], axes(ax)
-    if "held_out" in run:
-        ax.errorbar(run["candidate"], run["held_out"], run["held_out_error"], color=BLUE, fmt="o-")
+    n_topics, ax = run[v.N_TOPICS], axes(ax)
+    if v.HELD_OUT in run:
+        ax.errorbar(run[v.CANDIDATE], run[v.HELD_OUT], run[v.HELD_OUT_ERROR], color=BLUE, fmt="o-")
         ax.axvline(n_topics, color=RED, linestyle="--", label=f"Chosen: {n_topics}")
         ax.set(xlabel="Number of topics", ylabel="Held-out log-likelihood per count")
+    elif v.SEPARATION in run:
+        found = counted(n_topics, "genome")
+        ax.plot(
+            1 + np.arange(n_topics), run[v.SEPARATION], "o", color=BLUE, markersize=5, label=found
+        )
+        ax.axhline(run[v.LEAST_SEPARATION], color=RED, linestyle="--", label="Would be one genome")
+        ax.set(
+            xlabel="Topic", ylabel="Distance to the most similar (RMS log ratio)", ylim=(0, None)
+        )
     else:
-        values = run["spectrum"][: max(50, 3 * n_topics)]
+        values = run[v.SPECTRUM][: max(50, 3 * n_topics)]
         values = values[values > ZERO_EIGENVALUE]
         ranks = 1 + np.arange(len(values))
         fitted = counted(n_topics, "topic")
@@ -147,11 +160,11 @@ def topics_spectrum(
         ax.plot(
             ranks[n_topics:], values[n_topics:], "o", color=GREY, markersize=4, label="Not used"
         )
-        if "threshold" in run:
-            ax.axhline(run["threshold"], color=RED, linestyle="--", label="Noise threshold")
+        if v.THRESHOLD in run:
+            ax.axhline(run[v.THRESHOLD], color=RED, linestyle="--", label="Noise threshold")
         ax.set(xlabel="Component", ylabel="Eigenvalue ÷ sampling noise", yscale="log")
     ax.locator_params(axis="x", integer=True)
-    ax.legend(frameon=False, loc="lower right" if "held_out" in run else "upper right")
+    ax.legend(frameon=False, loc="lower right" if v.HELD_OUT in run else "best")
     return ax
 
 
@@ -165,11 +178,11 @@ def topics_trace(
     gives up likelihood that only fitted noise.
     """
     run = fitted_run(data, key, mod)
-    ax, trace = axes(ax), run["trace"] - run["trace"].max()
+    ax, trace = axes(ax), run[v.TRACE] - run[v.TRACE].max()
     steps = 1 + np.arange(len(trace))
     ax.plot(steps, trace, color=GREY, linewidth=1)
-    for stage, colour in zip(dict.fromkeys(run["stage"]), PALETTE, strict=False):
-        within = run["stage"] == stage
+    for stage, colour in zip(dict.fromkeys(run[v.STAGE]), PALETTE, strict=False):
+        within = run[v.STAGE] == stage
         ax.plot(steps[within], trace[within], "o", color=colour, markersize=4, label=stage)
     ax.set(xlabel="Step", ylabel="Log-likelihood below the highest")
     ax.locator_params(axis="x", integer=True)
@@ -182,7 +195,8 @@ def topics_words(
     data: Container,
     n_features: int | None = None,
     *,
-    topics: Sequence[str] | None = None,
+    topics: str | Sequence[str] | None = None,
+    label: str | None = None,
     key: str | None = None,
     mod: str | None = None,
     ax: "Axes | None" = None,
@@ -196,11 +210,12 @@ def topics_words(
     topics
         The topics to show, such as `["topic_1"]`. By default the first 40.
     """
-    run = fitted_run(data, key, mod)
-    colours = dict(zip(run[TOPIC], _colours(run["n_topics"]), strict=True))
+    run = fitted_run(data, key, mod, label)
+    colours = dict(zip(run[v.TOPIC], _colours(run[v.N_TOPICS]), strict=True))
     shown = as_columns(topics) or list(colours)[:40]
     for topic in shown:
-        check_choice("topic", topic, colours)
+        if topic not in colours:
+            raise unknown("topic", topic, colours)
     if n_features is None:
         n_features = int(np.clip(40 // len(shown), 1, 8))
     check_number("n_features", n_features, 1, max(1, _MOST_BARS // len(shown)), whole=True)
@@ -212,7 +227,7 @@ def topics_words(
     ax.barh(rows, words["probability"], color=[colours[topic] for topic in words["topic"]])
     elsewhere = "Highest in another topic"
     ax.plot(words["probability_elsewhere"], rows, "k|", label=elsewhere, clip_on=False)
-    ax.set_yticks(rows, [literal(label, 44) for label in words["label"]], fontsize=8)
+    ax.set_yticks(rows, [literal(name, 44) for name in words["label"]], fontsize=8)
     names = ax.secondary_yaxis("right")
     names.set_yticks(rows[first], list(words["topic"][first]), fontsize=9)
     ax.set(xlabel="Probability in the topic", ylim=(rows.max(initial=0) + 1, -0.5))

@@ -8,41 +8,55 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from omistat_containers.arrays import Floats
-from omistat_containers.counts import DEPTH_COLUMN
-from omistat_containers.errors import InputError, check_choice, check_number
+from omistat_containers.counts import DEPTH_COLUMN, KEPT_COLUMN
+from omistat_containers.errors import InputError, check_number
+from omistat_containers.messages import Argument, Function
 from omistat_containers.notes import set_notes
-from omistat_containers.runs import SAMPLE, Run, read_run, stored_runs
+from omistat_containers.runs import SAMPLE, Run, Variable, read_run, stored_runs
 from omistat_containers.selection import Container, annotations, as_columns, obs_column
 from omistat_containers.taxonomy import feature_labels
 from omistat_methods.common.public import public
 from omistat_methods.kmer_topics.counting.genome_files import GenomeFiles, read_genomes
-from omistat_methods.kmer_topics.counting.words import encode_words, sequence_words
+from omistat_methods.kmer_topics.counting.words import Codes, encode_words, sequence_words
+from omistat_methods.kmer_topics.tool import topic_variables as v
 from omistat_methods.kmer_topics.topics.vocabulary import Vocabulary
 
-TOPIC = "topic"
 
-
-def topics_run(data: Container, key: str | None, mod: str | None) -> Run:
+def topics_run(data: Container, key: str | None, mod: str | None, label: str | None = None) -> Run:
     """A run of `tl.topics` or `tl.project_topics`."""
-    return read_run(data, key, mod=mod, methods=["topics"])
+    return read_run(data, key, mod=mod, methods=["topics"], label=label)
 
 
-def fitted_run(data: Container, key: str | None, mod: str | None) -> Run:
+def fitted_run(data: Container, key: str | None, mod: str | None, label: str | None = None) -> Run:
     """A run that holds the topics themselves."""
-    run = topics_run(data, key, mod)
-    if "projected_from" in run:
+    run = topics_run(data, key, mod, label)
+    if v.PROJECTED_FROM in run:
         raise InputError(
-            f"The run {run.key!r} is a projection, which holds shares only. "
-            "Use the object on which om.tl.topics was run."
+            f"The run {run.key!r} is a projection, which holds shares only.",
+            ("Use the object on which ", Function("tl.topics"), " was run."),
         )
     return run
 
 
 def stored_vocabulary(run: Run) -> Vocabulary | None:
     """How a fitted table's k-mers were counted, if it has k-mers."""
-    return Vocabulary(run["k"], run["canonical"], run["scaled"]) if "k" in run else None
+    return Vocabulary(run[v.K], run[v.CANONICAL], run[v.SCALED]) if v.K in run else None
+
+
+def genome_words(run: Run) -> tuple[Codes, sparse.csr_array, Vocabulary]:
+    """The words of a run's genomes, words × topics 1 where held, and how they were counted."""
+    vocabulary = stored_vocabulary(run)
+    if vocabulary is None or v.COPY_NUMBER not in run:
+        raise InputError(
+            f"The topics of the run {run.key!r} are not genomes.",
+            ("Fit them to long k-mers, with ", Argument("model", "genomes", of="tl.topics"), "."),
+        )
+    used = np.flatnonzero(run[v.COPY_NUMBER].sum(axis=1))
+    held = sparse.csr_array(run[v.COPY_NUMBER][used] > 0).astype(np.int32)
+    return encode_words(run.adata.var_names[used]), held, vocabulary
 
 
 @public
@@ -62,16 +76,15 @@ def topics_df(
     share
         The share of reads, or for genomes the share of cells, which allows for genome length.
     """
-    check_choice("share", share, ("read", "cell"))
     run = topics_run(data, key, mod)
-    if share == "cell" and "cell_share" not in run:
-        raise InputError('Only topics fitted with model="genomes" have cell shares.')
-    return shares_table(run, "cell_share" if share == "cell" else "share")
+    if share == "cell" and v.CELL_SHARE not in run:
+        raise InputError("Only topics that are genomes have cell shares.", argument="share")
+    return shares_table(run, v.CELL_SHARE if share == "cell" else v.SHARE)
 
 
-def shares_table(run: Run, name: str = "share") -> pd.DataFrame:
+def shares_table(run: Run, name: Variable[Floats] = v.SHARE) -> pd.DataFrame:
     """A samples × topics variable with its labels."""
-    return pd.DataFrame(run[name], run.labels(SAMPLE), list(run[TOPIC]), copy=True)
+    return pd.DataFrame(run[name], run.labels(SAMPLE), list(run[v.TOPIC]), copy=True)
 
 
 @public
@@ -82,15 +95,15 @@ def topic_counts(data: Container, *, key: str | None = None, mod: str | None = N
     that no topic has; `obs["explained"]` is the rest. Samples without shares are left out.
     """
     run = topics_run(data, key, mod)
-    kept = ~np.isnan(run["share"][:, 0])
-    reads, explained = run["coverage"][kept].T
-    obs = annotations(run.adata.obs).drop(columns=DEPTH_COLUMN, errors="ignore")
+    kept = ~np.isnan(run[v.SHARE][:, 0])
+    reads, explained = run[v.COVERAGE][kept].T
+    obs = annotations(run.adata.obs).drop(columns=[DEPTH_COLUMN, KEPT_COLUMN], errors="ignore")
     if run.mod is not None:
         obs = obs.assign(**{name: obs_column(data, run.mod, name) for name in data.obs})
     table = AnnData(
-        _apportioned(run["share"][kept], np.maximum(np.rint(reads * explained), 1)),
+        _apportioned(run[v.SHARE][kept], np.maximum(np.rint(reads * explained), 1)),
         obs=obs[kept].assign(explained=explained),
-        var=pd.DataFrame(index=list(run[TOPIC])),
+        var=pd.DataFrame(index=list(run[v.TOPIC])),
     )
     set_notes(table, units="counts")
     return table
@@ -126,11 +139,13 @@ def topic_words(
 
 def distinctive_words(run: Run, n_features: int) -> pd.DataFrame:
     """The table of `topic_words`."""
-    used = np.flatnonzero(run["probability"].sum(axis=1) > 0)
-    probabilities = run["probability"][used]
-    owner = probabilities.argmax(axis=1)
-    others, own = np.sort(np.pad(probabilities, ((0, 0), (1, 0))), axis=1)[:, -2:].T
-    floor = 0.01 / run["n_used"]  # or features seen in one topic alone would all score infinity
+    used = np.flatnonzero(run[v.PROBABILITY].sum(axis=1))
+    cells = sparse.csr_array(run[v.PROBABILITY][used])
+    rows = np.repeat(np.arange(len(used)), np.diff(cells.indptr))
+    ascending, last = np.lexsort((cells.data, rows)), cells.indptr[1:] - 1
+    owner, own = cells.indices[ascending[last]], cells.data[ascending[last]]
+    others = np.where(np.diff(cells.indptr) > 1, cells.data[ascending[last - 1]], 0)
+    floor = 0.01 / run[v.N_USED]  # or features seen in one topic alone would all score infinity
     score = (own + floor) * np.log((own + floor) / (others + floor)) - own + others
     ranked = np.lexsort((-score, owner))
     ranked = ranked[own[ranked] > others[ranked]]
@@ -138,9 +153,9 @@ def distinctive_words(run: Run, n_features: int) -> pd.DataFrame:
     top = ranked[place < n_features]
     return pd.DataFrame(
         {
-            "topic": run[TOPIC][owner[top]],
+            "topic": run[v.TOPIC][owner[top]],
             "feature": run.adata.var_names[used[top]].to_numpy(object),
-            "label": feature_labels(run.adata, used[top]),
+            "label": feature_labels(run.adata, used[top], run.label),
             "probability": own[top],
             "probability_elsewhere": others[top],
             "score": score[top],
@@ -170,11 +185,8 @@ def topic_matches(
     topic's in the genome (`purity`), then `next_genome` and `next_jaccard` for the runner-up.
     """
     run = fitted_run(data, key, mod)
-    vocabulary = stored_vocabulary(run)
-    if vocabulary is None or "copy_number" not in run:
-        raise InputError('Matching needs topics fitted to k-mers with model="genomes".')
-    used = np.flatnonzero(run["copy_number"].any(axis=1))
-    held, codes = run["copy_number"][used] > 0, pd.Index(encode_words(run.adata.var_names[used]))
+    words, held, vocabulary = genome_words(run)
+    codes = pd.Index(words)
     references = read_genomes(genomes)
     # A last reference without words stands in where there is no match or no runner-up.
     shared, sizes = np.zeros((len(references) + 1, held.shape[1])), np.ones(len(references) + 1)
@@ -195,7 +207,7 @@ def topic_matches(
         "next_genome": names[second],
         "next_jaccard": jaccard[second, topic],
     }
-    return pd.DataFrame(columns, index=run.labels(TOPIC))
+    return pd.DataFrame(columns, index=run.labels(v.TOPIC.name))
 
 
 @public
@@ -217,16 +229,20 @@ def topic_alignment(
     """
     if keys is None:
         found = [run for run in stored_runs(data, mod) if run.method == "topics"]
-        keys = [run.key for run in sorted(found, key=lambda run: run["n_topics"])]
+        keys = [run.key for run in sorted(found, key=lambda run: run[v.N_TOPICS])]
     runs = [topics_run(data, key, mod) for key in dict.fromkeys(as_columns(keys))]
     if len(runs) < 2:
         raise InputError(
-            "Aligning takes two topic runs or more. Run om.tl.topics with several n_topics, "
-            "giving each a key_added."
+            "Aligning takes two topic runs or more.",
+            (
+                "Fit several numbers of topics, each under its own key: ",
+                Argument("key_added", of="tl.topics"),
+                ".",
+            ),
         )
     shares = pd.concat({run.key: shares_table(run) for run in runs}, axis=1).dropna()
     if shares.empty:
-        raise InputError("These runs have no sample in common. Fit them on the same samples.")
+        raise InputError("These runs have no sample in common.", "Fit them on the same samples.")
     links = []
     for source, target in itertools.pairwise(run.key for run in runs):
         weights = shares[source].T @ shares[target] / len(shares)

@@ -3,23 +3,22 @@
 import numpy as np
 from scipy import sparse
 
-from omistat_containers.arrays import Floats
+from omistat_containers.arrays import Floats, Ints
 from omistat_containers.counts import check_counts
-from omistat_containers.errors import (
-    InputError,
-    counted,
-    listing,
-    warn,
-)
+from omistat_containers.errors import InputError, counted, listing, warn
+from omistat_containers.messages import Argument
 from omistat_containers.notes import get_note
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import Run
 from omistat_containers.selection import Container, Mask, Selection, select
 from omistat_methods.common.public import tool
 from omistat_methods.kmer_topics.counting.words import encode_words, kept_by_hash
+from omistat_methods.kmer_topics.results import topics_wording
 from omistat_methods.kmer_topics.results.topics import fitted_run, stored_vocabulary
-from omistat_methods.kmer_topics.tool.topic_slots import sample_variables, table_vocabulary
-from omistat_methods.kmer_topics.topics.topic_updates import fit_shares
+from omistat_methods.kmer_topics.tool import topic_variables as v
+from omistat_methods.kmer_topics.tool.topic_inputs import table_vocabulary
+from omistat_methods.kmer_topics.topics.strains.genomes import genome_depths
+from omistat_methods.kmer_topics.topics.topic_updates import fit_shares, unit_rows
 
 
 @tool
@@ -69,38 +68,60 @@ def project_topics(
     run = fitted_run(fitted, key, fitted_mod)
     selection = select(data, mod=mod, layer=layer, mask_obs=mask_obs, mask_var=mask_var)
     if selection.adata is run.adata and (key_added or "topics") == run.key and not copy:
-        raise InputError(f"This would replace the fitted run {run.key!r}. Pass another key_added.")
+        raise InputError(
+            f"This would replace the fitted run {run.key!r}.",
+            ("Choose another ", Argument("key_added", bare=True), "."),
+            argument="key_added",
+        )
     totals = check_counts(selection)
     if (min_count := get_note(selection.adata, "min_count") or 1) > 1:
         warn(
-            f"The new table was counted with min_count={min_count}, which hides rare genomes' "
-            "words and so lowers their shares. Count it with min_count=1."
+            f"The new table lacks the words seen fewer than {min_count} times, which lowers the "
+            "shares of rare genomes.",
+            ("Count it with ", Argument("min_count", 1, of="io.count_kmers"), "."),
         )
-    counts, comparable, probabilities = _matched_counts(selection, run)
-    matched = counts.sum(axis=0)
-    if not matched.any():
+    counts, comparable, words = _matched_counts(selection, run)
+    if not counts.nnz:
         raise InputError(
             f"The samples have none of the topics' features: {listing(selection.features, 3)} "
-            f"against {listing(run.features, 3)}. Prepare both tables in the same way."
+            f"against {listing(run.features, 3)}.",
+            "Prepare both tables in the same way.",
         )
-    shares = fit_shares(counts, probabilities)
-    sizes = run["n_words"] if run["model"] == "genomes" else None
-    explained = matched / np.maximum(comparable, 1)
-    variables = sample_variables(selection, shares, totals, explained, sizes)
-    variables |= {"model": run["model"], "projected_from": run.key}
+    shares, explained = _shares(counts, run, words)
+    sizes = run[v.N_WORDS] if run[v.MODEL] == v.TopicModel.GENOMES else None
+    variables = v.sample_variables(
+        selection, shares, totals, explained / np.maximum(comparable, 1), sizes
+    )
+    variables |= {v.MODEL: run[v.MODEL], v.PROJECTED_FROM: run.key}
     question = f"projection on {counted(shares.shape[1], 'fitted topic')}"
     return write_run(
-        selection, variables, method="topics", question=question, key=key_added, copy=copy
+        selection,
+        variables,
+        method="topics",
+        question=question,
+        key=key_added,
+        copy=copy,
+        findings=topics_wording.findings,
+        procedure=topics_wording.procedure,
     )
 
 
-def _matched_counts(selection: Selection, run: Run) -> tuple[sparse.csr_array, Floats, Floats]:
-    """On the topics' features that the new table could hold: its counts, and the topics.
+def _shares(counts: sparse.csr_array, run: Run, words: Ints) -> tuple[Floats, Floats]:
+    """By the fitted model's own rule. Also each sample's count that the topics account for."""
+    probabilities = sparse.csr_array(run[v.PROBABILITY][words])
+    if v.PRESENCE not in run:
+        return fit_shares(counts, probabilities.toarray()), counts.sum(axis=0)
+    copies = sparse.csr_array(run[v.COPY_NUMBER][words])
+    amounts = genome_depths(counts, copies, run[v.PRESENCE]) * run[v.N_WORDS]
+    return unit_rows(amounts), amounts @ probabilities.sum(axis=0)
+
+
+def _matched_counts(selection: Selection, run: Run) -> tuple[sparse.csr_array, Floats, Ints]:
+    """On the topics' features that the new table could hold: its counts, and their places.
 
     In between: each sample's total over the features that the fitted table could have held.
     """
-    probabilities = run["probability"]
-    used = np.flatnonzero(probabilities.sum(axis=1) > 0)
+    used = np.flatnonzero(run[v.PROBABILITY].sum(axis=1))
     names, counts = run.adata.var_names[used], selection.matrix.csc().T
     places = names.get_indexer(selection.features)
     visible = ~names.isin(selection.adata.var_names.delete(selection.matrix.columns))
@@ -109,8 +130,8 @@ def _matched_counts(selection: Selection, run: Run) -> tuple[sparse.csr_array, F
     if old and new:
         if (old.k, old.canonical) != (new.k, new.canonical):
             raise InputError(
-                f"The topics have k={old.k}, canonical={old.canonical}, but the new table has "
-                f"k={new.k}, canonical={new.canonical}. Count it again with the same settings."
+                f"The topics are of {old}, but the new table has {new}.",
+                "Count it again with the same settings.",
             )
         visible &= kept_by_hash(encode_words(names), new.scaled)
         if old.scaled > new.scaled:
@@ -119,4 +140,4 @@ def _matched_counts(selection: Selection, run: Run) -> tuple[sparse.csr_array, F
     placing = sparse.csr_array(
         (np.ones(len(found)), (places[found], found)), shape=(len(used), len(places))
     )
-    return (placing @ counts)[visible], comparable @ counts, probabilities[used[visible]]
+    return (placing @ counts)[visible], comparable @ counts, used[visible]

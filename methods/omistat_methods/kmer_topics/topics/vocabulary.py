@@ -19,6 +19,9 @@ class Vocabulary:
     canonical: bool
     scaled: int
 
+    def __str__(self) -> str:
+        return f"{'canonical' if self.canonical else 'stranded'} {self.k}-mers"
+
     def tells_genomes_apart(self, n_words: int) -> bool:
         """Whether so few of the possible words occur that genomes rarely share one by chance."""
         possible = 4**self.k / (2 if self.canonical else 1) / self.scaled

@@ -1,16 +1,18 @@
 """Topics that are genomes: each holds a word a whole number of times."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from omistat_containers.arrays import Floats, Ints
 from omistat_methods.common.progress import Progress
 from omistat_methods.common.tasks import spans
 from omistat_methods.kmer_topics.topics.anchors import Spectrum, anchor_start, fit_words, spectrum
-from omistat_methods.kmer_topics.topics.error_words import ErrorWords, error_words
+from omistat_methods.kmer_topics.topics.exact.error_words import ErrorWords, error_words
+from omistat_methods.kmer_topics.topics.profiles import leaders, part_limit
 from omistat_methods.kmer_topics.topics.topic_updates import (
     Mixture,
     equal_rows,
@@ -23,33 +25,25 @@ from omistat_methods.kmer_topics.topics.word_table import WordTable
 
 _VARIATIONAL_STEPS, _PASSES_A_STEP, _ROUNDINGS, _REGROUPINGS = 4, 5, 3, 2
 _PATTERNS_A_GENOME, _WORDS_A_GENOME = 16, 1000
+_LEAST_PRIVATE = 0.01  # strains 99.95% alike differ in this share of their 21-mers
+_COMPARED_DEPTH = 5.0  # shallow genomes would all look alike at their own depths
 
 
 @dataclass(frozen=True)
-class GenomeFit:
-    """Read shares, words × genomes copy numbers, and the log-likelihood after each step."""
-
-    shares: Floats
-    copies: Floats
-    trace: tuple[float, ...]
-    stages: list[str]
-
-
-@dataclass(frozen=True)
-class Survey:
+class WordSurvey:
     """A table, the same without its error words, and the spectrum of that."""
 
-    table: WordTable
+    counts: sparse.csr_array
     errors: ErrorWords
     clean: WordTable
     spectrum: Spectrum
 
     @classmethod
-    def of(cls, table: WordTable) -> Self:
+    def of(cls, counts: sparse.csr_array, n_jobs: int | None) -> Self:
         """All that can be known before the number of genomes is."""
-        errors = error_words(table.counts)
-        clean = WordTable.of(table.counts[~errors.found], table.n_jobs)
-        return cls(table, errors, clean, spectrum(clean))
+        errors = error_words(counts)
+        clean = WordTable.of(counts[~errors.found], n_jobs)
+        return cls(counts, errors, clean, spectrum(clean))
 
 
 @dataclass(frozen=True)
@@ -61,13 +55,31 @@ class _Genomes:
     score: float = -np.inf
 
 
-def fit_genomes(survey: Survey, n_genomes: int) -> GenomeFit:
+@dataclass(frozen=True)
+class ExactSearch:
+    """Genomes found in some of a survey's clean words, and the log-likelihood after each step."""
+
+    words: Ints
+    genomes: _Genomes
+    patterns: "_Patterns"
+    trace: tuple[float, ...]
+    stages: list[str]
+
+    def predict(self, counts: sparse.csr_array) -> tuple[Ints, Floats]:
+        """For other words: their most probable patterns, and words × samples expected counts."""
+        best, _ = replace(
+            self.patterns, common=np.flatnonzero(self.patterns.copies.any(axis=1))
+        ).best(counts)
+        return best, np.exp(self.patterns.log_means[best])
+
+
+def search_genomes(survey: WordSurvey, n_topics: int | None, words: Ints) -> ExactSearch:
     """Anchors, variational LDA, then rounding. Maximum likelihood alone drifts from the truth.
 
     The later stages mend a poor start, but can pull close strains apart into a core and a
     remainder. So each stage is rounded to genomes, and the most probable of these are kept.
     """
-    table, vectors = _enough_words(survey, n_genomes)
+    words, table, vectors = _enough_words(survey, n_topics or survey.spectrum.n_signals, words)
     latest: dict[str, Mixture] = {}
     stages: list[str] = []
     with Progress("Fitting genomes", 1 + _VARIATIONAL_STEPS + _ROUNDINGS + 3) as progress:
@@ -80,26 +92,58 @@ def fit_genomes(survey: Survey, n_genomes: int) -> GenomeFit:
             candidates.append(_regrouped(table, _Genomes(copy_numbers(fit.topics), fit.shares)))
             progress.advance()
     best = max(candidates, key=lambda genomes: genomes.score)
-    if table is not survey.clean:
-        best = _Genomes(copy_numbers(fit_words(survey.clean, best.shares).topics), best.shares)
-    best = _regrouped(survey.clean, best)
+    if n_topics is None:
+        best = _parts_joined(table, _without_hollow(table, best))
+    return ExactSearch(words, best, _Patterns.of(table, best), fit.trace, stages)
+
+
+def _without_hollow(table: WordTable, genomes: _Genomes) -> _Genomes:
+    """Coverage bias lifts eigenvalues too. Some topics that it adds have no words of their own."""
+    while True:
+        held = genomes.copies > 0
+        private = held[held.sum(axis=1) == 1].sum(axis=0) / np.maximum(held.sum(axis=0), 1)
+        if private.min() >= _LEAST_PRIVATE or len(private) == 1:
+            return genomes
+        kept = np.arange(len(private)) != private.argmin()
+        genomes = _regrouped(table, _Genomes(genomes.copies[:, kept], genomes.shares[:, kept]))
+
+
+def _parts_joined(table: WordTable, genomes: _Genomes) -> _Genomes:
+    """Other topics that coverage bias adds are parts of one genome, and rise and fall together."""
+    reads, sizes = genomes.shares.T * table.sample_totals, genomes.copies.sum(axis=0)
+    profiles = _COMPARED_DEPTH * reads / reads.mean(axis=1, keepdims=True)
+    leader = leaders(profiles, sizes, part_limit(profiles, sizes))
+    parts = leader == np.unique(leader)[:, None]
+    if len(parts) == len(leader):
+        return genomes
+    copies = np.column_stack([genomes.copies[:, part].max(axis=1) for part in parts])
+    return _regrouped(table, _Genomes(copies, genomes.shares @ parts.T))
+
+
+def exact_genomes(survey: WordSurvey, search: ExactSearch) -> tuple[Floats, Floats]:
+    """Read shares and words × genomes copy numbers, with the search extended to all words."""
+    copies = copy_numbers(fit_words(survey.clean, search.genomes.shares).topics)
+    copies[search.words] = search.genomes.copies
+    best = _regrouped(survey.clean, _Genomes(copies, search.genomes.shares))
     copies = _with_errors(survey, best)
-    shares = fit_shares(survey.table.counts, frequencies(copies), start=best.shares)
-    return GenomeFit(shares, copies, fit.trace, stages)
+    return fit_shares(survey.counts, frequencies(copies), start=best.shares), copies
 
 
-def _enough_words(survey: Survey, n_genomes: int) -> tuple[WordTable, Floats]:
-    """A part of a large table in which every genome still shows clearly, and its vectors."""
+def _enough_words(
+    survey: WordSurvey, n_genomes: int, words: Ints
+) -> tuple[Ints, WordTable, Floats]:
+    """A part of many words in which every genome still shows clearly, its table and vectors."""
     table = survey.clean
-    stride = table.n_words // (_WORDS_A_GENOME * n_genomes)
-    order = np.argsort(table.counts @ np.sqrt(table.sample_totals + np.pi))  # not the file's
+    stride = len(words) // (_WORDS_A_GENOME * n_genomes)
+    order = np.argsort((table.counts @ np.sqrt(table.sample_totals + np.pi))[words])
     while stride >= 3:
-        part = WordTable.of(table.counts[order[::stride]], table.n_jobs)
+        part = WordTable.of(table.counts[words[order[::stride]]], table.n_jobs)
         found = spectrum(part)
         if found.values[n_genomes - 1] > 1.3 * found.threshold:
-            return part, found.vectors[:, :n_genomes]
+            return words[order[::stride]], part, found.vectors[:, :n_genomes]
         stride //= 2
-    return table, survey.spectrum.vectors[:, :n_genomes]
+    part = WordTable.of(table.counts[words], table.n_jobs)
+    return words, part, survey.spectrum.vectors[:, :n_genomes]
 
 
 def _stages(table: WordTable, vectors: Floats) -> Iterator[tuple[str, Mixture]]:
@@ -187,12 +231,12 @@ def _regrouped(table: WordTable, genomes: _Genomes) -> _Genomes:
     return genomes
 
 
-def _with_errors(survey: Survey, genomes: _Genomes) -> Floats:
+def _with_errors(survey: WordSurvey, genomes: _Genomes) -> Floats:
     """Copy numbers of all words: genomes take back supposed errors that they explain better."""
-    table, errors, patterns = survey.table, survey.errors, _Patterns.of(survey.clean, genomes)
-    best, scores = patterns.best(table.counts[errors.found])
+    errors, patterns = survey.errors, _Patterns.of(survey.clean, genomes)
+    best, scores = patterns.best(survey.counts[errors.found])
     taken = scores > errors.log_likelihoods + np.log(1 + len(best))
-    whole = np.zeros((table.n_words, genomes.copies.shape[1]))
+    whole = np.zeros((len(errors.found), genomes.copies.shape[1]))
     whole[~errors.found] = genomes.copies
     whole[np.flatnonzero(errors.found)[taken]] = patterns.copies[best[taken]]
     return whole
