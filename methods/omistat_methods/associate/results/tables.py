@@ -23,8 +23,9 @@ def associate_df(
     """A row per stored pair, the smallest p-value first.
 
     `feature` is of the first modality and `partner` of the second. `effect` is their partial
-    correlation; for a taxon, that of its detection score with the partner's ranks. `qvalue` is
-    adjusted over all the pairs that were tested.
+    correlation; for a taxon, that of its detection score with the partner's ranks. With subjects,
+    it is that between or within them, whichever is the clearer. `qvalue` is adjusted
+    over all the pairs that were tested.
     """
     return pair_table(read_run(data, key, mod=mod, methods=[v.METHOD]))
 

@@ -62,8 +62,8 @@ def procedure(run: Run) -> str:
             "normal, its p-value was raised to the tail of the permutation distribution."
         )
     subjects = (
-        f" Samples were grouped by {run.params['subject']}, and each pair was tested between or "
-        "within subjects, where it mostly varies."
+        f" Samples were grouped by {run.params['subject']}, and each pair was tested both between "
+        "and within subjects, with the two p-values combined by Fisher's method."
     )
     return (
         f"We tested every feature of {run.question}. {_treatments(run)} {test}"

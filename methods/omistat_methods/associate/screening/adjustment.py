@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Bools, Floats
+from omistat_containers.arrays import Floats, Ints
 from omistat_methods.caft.detection.design import FEW_SUBJECTS, Subjects
 
 _NEGLIGIBLE = 1e-8
@@ -20,6 +20,11 @@ class Adjusted:
     values: Floats
     observed: Floats | None
     """1 or 0, if there are gaps."""
+
+    def take(self, columns: Ints) -> "Adjusted":
+        """Some of the columns."""
+        observed = None if self.observed is None else self.observed[:, columns]
+        return Adjusted(self.values[:, columns], observed)
 
 
 @dataclass(frozen=True)
@@ -77,31 +82,8 @@ class Stratum:
         return values - self.basis @ (self.basis.T @ values)
 
 
-@dataclass(frozen=True)
-class Strata:
-    """The levels at which pairs are tested."""
-
-    overall: Stratum
-    subjects: Subjects | None
-    between: Stratum | None
-    within: Stratum | None
-
-    @classmethod
-    def build(cls, covariates: Floats, subjects: Subjects | None) -> Self:
-        """Without subjects there is only one."""
-        if subjects is None:
-            return cls(Stratum.build(covariates), None, None, None)
-        levels = Stratum.build(covariates, subjects), Stratum.build(covariates, None, subjects)
-        return cls(Stratum.build(covariates), subjects, *levels)
-
-    @property
-    def used(self) -> list[Stratum]:
-        """The one for columns that vary mostly within subjects comes last."""
-        return [self.between, self.within] if self.between and self.within else [self.overall]
-
-    def varies_within(self, values: Floats) -> Bools:
-        """Which columns vary mostly within subjects, by CAFT's rule."""
-        if self.subjects is None:
-            return np.ones(values.shape[1], bool)
-        within = self.subjects.deviations(self.overall.adjusted(values).values)
-        return (within**2).sum(axis=0) >= 0.5 - _NEGLIGIBLE
+def strata_of(covariates: Floats, subjects: Subjects | None) -> list[Stratum]:
+    """The levels at which pairs are tested. Their evidence is independent."""
+    if subjects is None:
+        return [Stratum.build(covariates)]
+    return [Stratum.build(covariates, between=subjects), Stratum.build(covariates, within=subjects)]

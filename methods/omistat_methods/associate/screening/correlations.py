@@ -1,13 +1,10 @@
 """The partial correlations of all pairs, and their p-values by the linear model."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Bools, Floats
-from omistat_methods.associate.screening.adjustment import Adjusted, Strata, Stratum
+from omistat_containers.arrays import Floats
+from omistat_methods.associate.screening.adjustment import Adjusted, Stratum
 from omistat_methods.caft.detection.cells import log_sizes, split_cells
 from omistat_methods.caft.detection.combining import cauchy
 from omistat_methods.caft.detection.scores import MID, SCORE_NAMES, four_scores, middle
@@ -15,27 +12,6 @@ from omistat_methods.caft.detection.tails import normal_p
 from omistat_methods.preprocessing.composition import Composition
 
 _FEWEST_DF = 2
-
-
-@dataclass(frozen=True)
-class PairSide:
-    """The columns of one table, ready to be multiplied with another's."""
-
-    by_stratum: list[Adjusted]
-    varies_within: Bools
-    n_scores: int = 1
-    """A composition has several columns for each taxon, score by score."""
-
-    @classmethod
-    def of(cls, values: Floats, strata: Strata) -> Self:
-        """From samples × features."""
-        return cls([level.adjusted(values) for level in strata.used], strata.varies_within(values))
-
-    @classmethod
-    def of_scores(cls, scores: Floats, strata: Strata) -> Self:
-        """From `unthinned_scores`. As in CAFT, the partner alone decides the stratum."""
-        follows = np.ones(scores.shape[1] // len(SCORE_NAMES), bool)
-        return cls([level.adjusted(scores) for level in strata.used], follows, len(SCORE_NAMES))
 
 
 def unthinned_scores(table: Composition) -> tuple[Floats, Floats]:
@@ -58,19 +34,35 @@ def normal_ranks(values: Floats) -> Floats:
     return scipy.special.ndtri((ranks - 0.5) / np.count_nonzero(~np.isnan(values), axis=0))
 
 
-def correlate(values: Floats, features: PairSide, strata: Strata) -> Floats:
-    """Effects and p-values, as 2 × partners × features, of samples × some partners."""
-    partners = PairSide.of(values, strata)
-    results = [
-        _in_stratum(*sides, features.n_scores)
-        for sides in zip(partners.by_stratum, features.by_stratum, strata.used, strict=True)
-    ]
-    if len(results) == 1:
-        return results[0]
-    return np.where(np.outer(partners.varies_within, features.varies_within), *results[::-1])
+def correlate(
+    values: Floats, features: list[Adjusted], strata: list[Stratum], n_scores: int
+) -> Floats:
+    """Effects and p-values, as 2 × partners × features, of samples × some partners.
+
+    `features` are adjusted for each stratum, and hold `n_scores` columns for each, score by score.
+    With two strata, the effect is that of the one with the smaller p-value.
+    """
+    first, *others = (
+        in_stratum(stratum.adjusted(values), adjusted, stratum, n_scores)
+        for stratum, adjusted in zip(strata, features, strict=True)
+    )
+    if not others:
+        return first
+    (second,) = others
+    effect = np.where(np.isnan(second[1]) | (first[1] < second[1]), first[0], second[0])
+    return np.array([effect, over_strata([first[1], second[1]])])
 
 
-def _in_stratum(partners: Adjusted, features: Adjusted, stratum: Stratum, n_scores: int) -> Floats:
+def over_strata(pvalues: list[Floats]) -> Floats:
+    """Fisher's combination of two independent p-values, or the only one that is not NaN."""
+    if len(pvalues) == 1:
+        return pvalues[0]
+    product = np.maximum(pvalues[0] * pvalues[1], 1e-300)
+    return np.where(np.isnan(product), np.fmin(*pvalues), product * (1 - np.log(product)))
+
+
+def in_stratum(partners: Adjusted, features: Adjusted, stratum: Stratum, n_scores: int) -> Floats:
+    """`correlate` for one stratum. Gaps leave each pair the samples that have both."""
     x, y = partners.values, features.values
     r, n = x.T @ y, np.array(float(len(x)))
     is_known = np.outer(x.any(axis=0), y.any(axis=0)) & stratum.is_testable
@@ -84,5 +76,10 @@ def _in_stratum(partners: Adjusted, features: Adjusted, stratum: Stratum, n_scor
     if n_scores == 1:
         return np.array([r, scipy.special.betainc(np.maximum(df, 1) / 2, 0.5, 1 - r**2)])
     shape = len(r), n_scores, -1
-    p = normal_p(r * np.sqrt(np.maximum(df, 0) + 1)).reshape(shape).swapaxes(0, 1)
-    return np.array([r.reshape(shape)[:, MID], cauchy(p, np.ones((n_scores, 1, 1)))])
+    # The normal deviate of the t-test, near enough to pick candidates and far quicker.
+    z = np.sqrt(np.maximum(df - 0.5, 0) * -np.log(np.maximum(1 - r**2, 1e-300)))
+    p = normal_p(z).reshape(shape).swapaxes(0, 1)
+    effect = r.reshape(shape)[:, MID]
+    return np.array(
+        [effect, np.where(np.isnan(effect), np.nan, cauchy(p, np.ones((n_scores, 1, 1))))]
+    )

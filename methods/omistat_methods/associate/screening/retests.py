@@ -3,53 +3,63 @@
 import numpy as np
 
 from omistat_containers.arrays import Bools, Floats, Ints
-from omistat_methods.associate.screening.adjustment import Strata
-from omistat_methods.associate.screening.correlations import PairSide
+from omistat_methods.associate.screening.adjustment import Adjusted, Stratum
+from omistat_methods.associate.screening.correlations import in_stratum, over_strata
 from omistat_methods.caft.detection import tails
 from omistat_methods.caft.detection.column import analyse_column
-from omistat_methods.caft.detection.design import FEW_SUBJECTS, ColumnDesign
+from omistat_methods.caft.detection.design import FEW_SUBJECTS, ColumnDesign, Subjects
 from omistat_methods.preprocessing.composition import Composition
 
+_NEGLIGIBLE = 1e-8
 _NOT_NORMAL = 6.0  # Jarque and Bera's statistic at the 5% level
 
 
 def retest_taxa(
     partners: Floats, table: Composition, covariates: Floats, subject: Ints | None
-) -> Floats:
+) -> list[Floats]:
     """CAFT's own test of every taxon, for each of partners × samples."""
-    pvalues = np.full((len(partners), table.values.shape[1]), np.nan)
-    for row, x in zip(pvalues, partners, strict=True):
-        seen = ~np.isnan(x)
-        part = table if seen.all() else table.take_samples(seen)
-        design = ColumnDesign.build(
-            x[seen], covariates[seen], None if subject is None else subject[seen]
-        )
-        if design.is_estimable and (present := part.n_present > 0).any():
-            row[:] = analyse_column(part, design, present, estimate=False).pvalue
+    pvalues = []
+    for values in partners:
+        seen = ~np.isnan(values)
+        part, x = table if seen.all() else table.take_samples(seen), values[seen]
+        codes, columns = None, [x]
+        if subject is not None:
+            within = Subjects.of(codes := subject[seen]).deviations(x)
+            columns = [c for c in (x - within, within) if c.std() > _NEGLIGIBLE * x.std()]
+        designs = [ColumnDesign.build(column, covariates[seen], codes) for column in columns]
+        pvalues.append(over_strata([_caft_pvalues(part, design) for design in designs]))
     return pvalues
 
 
-def retest_pairs(task: tuple[Floats, Ints], features: PairSide, strata: Strata) -> Floats:
-    """Floors under the p-values of one partner, given by sample, with some features.
+def _caft_pvalues(table: Composition, design: ColumnDesign) -> Floats:
+    present = table.n_present > 0
+    if not (design.is_estimable and present.any()):
+        return np.full(len(present), np.nan)
+    return analyse_column(table, design, present, estimate=False).pvalue
 
-    The linear model is exact if either of a pair is normal. Otherwise the floor is the tail of the
-    permutation distribution. Within subjects it is also the p-value of flipping their signs, which
-    holds when visits close in time are alike.
+
+def retest_pairs(
+    task: tuple[Floats, Ints], features: list[Adjusted], strata: list[Stratum]
+) -> Floats:
+    """The p-values of one partner, given by sample, with some features.
+
+    The linear model is exact if either of a pair is normal. Otherwise its p-value is raised to the
+    tail of the permutation distribution. Within subjects it is also raised to that of flipping
+    their signs, which holds when visits close in time are alike.
     """
     values, chosen = task
-    partner, floors = PairSide.of(values[:, None], strata), np.zeros(len(chosen))
-    is_within = partner.varies_within[0] & features.varies_within[chosen]
-    for level, stratum in enumerate(strata.used):
-        here = np.flatnonzero(is_within == (stratum is strata.used[-1]))
-        x = partner.by_stratum[level].values
-        y = features.by_stratum[level].values[:, chosen[here]]
-        if len(here) and not _look_normal(x)[0] and (odd := ~_look_normal(y)).any():
+    pvalues = []
+    for stratum, adjusted in zip(strata, features, strict=True):
+        partner, others = stratum.adjusted(values[:, None]), adjusted.take(chosen)
+        p, x, y = in_stratum(partner, others, stratum, 1)[1, 0], partner.values, others.values
+        if not _look_normal(x)[0] and (odd := ~_look_normal(y) & ~np.isnan(p)).any():
             z = x[:, 0] @ y[:, odd] * np.sqrt(len(x) - stratum.rank)
             atoms = tails.score_atoms(y[:, odd].T, np.ones_like(y[:, odd].T))
-            floors[here[odd]] = tails.permutation_p(z, atoms, x[:, 0])
+            p[odd] = np.maximum(p[odd], tails.permutation_p(z, atoms, x[:, 0]))
         if stratum.within and len(stratum.within.visits) > FEW_SUBJECTS:
-            floors[here] = np.maximum(floors[here], tails.sign_flip_p(stratum.within.totals(x * y)))
-    return floors
+            p = np.maximum(p, tails.sign_flip_p(stratum.within.totals(x * y)))
+        pvalues.append(p)
+    return over_strata(pvalues)
 
 
 def _look_normal(columns: Floats) -> Bools:

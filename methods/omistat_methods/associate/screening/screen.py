@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from omistat_containers.arrays import Floats, Ints
-from omistat_methods.associate.screening.adjustment import Strata
+from omistat_methods.associate.screening.adjustment import Adjusted, Stratum, strata_of
 from omistat_methods.associate.screening.correlations import (
-    PairSide,
     correlate,
     normal_ranks,
     unthinned_scores,
@@ -15,7 +14,7 @@ from omistat_methods.associate.screening.correlations import (
 from omistat_methods.associate.screening.discoveries import leading_pairs
 from omistat_methods.associate.screening.retests import retest_pairs, retest_taxa
 from omistat_methods.caft.detection.design import Subjects
-from omistat_methods.caft.detection.scores import reliability
+from omistat_methods.caft.detection.scores import SCORE_NAMES, reliability
 from omistat_methods.common.feature_tests import is_significant
 from omistat_methods.common.tasks import Runner, spans
 from omistat_methods.preprocessing.composition import Composition
@@ -46,7 +45,8 @@ def screen_composition(
     """Taxa against ranked partners. A partner with a discovery gets CAFT's full test."""
     ranked, (scores, depth) = normal_ranks(partners), unthinned_scores(table)
     strata = _strata(np.column_stack([covariates, depth]), subject)
-    effect, pvalue = _all_pairs(ranked, PairSide.of_scores(scores, strata), strata, runner)
+    features = [stratum.adjusted(scores) for stratum in strata]
+    effect, pvalue = _all_pairs(ranked, features, strata, len(SCORE_NAMES), runner)
     weights, retested = reliability(table.n_present), np.empty(0, np.int64)
     while len(new := np.setdiff1d(_discoveries(pvalue, weights, fdr)[0], retested)):
         groups = [new[span] for span in spans(len(new), _RETESTS_PER_TASK)]
@@ -70,33 +70,34 @@ def screen_linear(
 ) -> ScreenedPairs:
     """Two tables by the linear model. Retests only raise p-values, so one round is enough."""
     strata = _strata(covariates, subject)
-    features, weights = PairSide.of(values, strata), np.ones(values.shape[1])
-    effect, pvalue = _all_pairs(partners, features, strata, runner)
+    features, weights = [stratum.adjusted(values) for stratum in strata], np.ones(values.shape[1])
+    effect, pvalue = _all_pairs(partners, features, strata, 1, runner)
     rows, columns = _discoveries(pvalue, weights, fdr)
     found, starts = np.unique(rows, return_index=True)
     groups = list(zip(found, np.split(columns, starts[1:]), strict=False))
     tasks = ((partners[:, row], chosen) for row, chosen in groups)
-    floors = runner.stream(
+    results = runner.stream(
         retest_pairs, tasks, features, strata, label="Retesting", total=len(groups)
     )
-    for (row, chosen), floor in zip(groups, floors, strict=True):
-        pvalue[row, chosen] = np.maximum(pvalue[row, chosen], floor)
+    for (row, chosen), retested in zip(groups, results, strict=True):
+        pvalue[row, chosen] = retested
     return ScreenedPairs(effect, pvalue, weights)
 
 
-def _strata(covariates: Floats, subject: Ints | None) -> Strata:
-    return Strata.build(covariates, None if subject is None else Subjects.of(subject))
+def _strata(covariates: Floats, subject: Ints | None) -> list[Stratum]:
+    return strata_of(covariates, None if subject is None else Subjects.of(subject))
 
 
-def _all_pairs(partners: Floats, features: PairSide, strata: Strata, runner: Runner) -> Floats:
-    n_features = len(features.varies_within)
-    size = max(_FEWEST_PARTNERS_PER_TASK, _PRODUCTS_PER_TASK // (n_features * features.n_scores))
-    parts, results = spans(partners.shape[1], size), np.empty((2, partners.shape[1], n_features))
+def _all_pairs(
+    partners: Floats, features: list[Adjusted], strata: list[Stratum], n_scores: int, runner: Runner
+) -> Floats:
+    n_partners, n_columns = partners.shape[1], features[0].values.shape[1]
+    parts = spans(n_partners, max(_FEWEST_PARTNERS_PER_TASK, _PRODUCTS_PER_TASK // n_columns))
+    results = np.empty((2, n_partners, n_columns // n_scores))
     tasks = [partners[:, part] for part in parts]
-    blocks = runner.stream(correlate, tasks, features, strata, label="Screening pairs")
+    blocks = runner.stream(correlate, tasks, features, strata, n_scores, label="Screening pairs")
     for part, block in zip(parts, blocks, strict=True):
         results[:, part] = block
-    np.copyto(results[1], np.nan, where=np.isnan(results[0]))
     return results
 
 

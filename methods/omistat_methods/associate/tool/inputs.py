@@ -72,7 +72,7 @@ def subject_codes(obs: pd.DataFrame, subject: str | None, design: Design) -> Int
     if len(names) <= FEW_SUBJECTS:
         warn(
             f"With {counted(len(names), 'subject')}, the conclusions concern only them, and "
-            "features that differ mostly between subjects are not tested."
+            "only changes within subjects are tested."
         )
     return codes
 
