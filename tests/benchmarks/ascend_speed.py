@@ -1,9 +1,9 @@
-"""Time ASCEND on one thread against the R original, and at genome scale.
+"""Time ASCEND on one thread against the R original, on a transcriptome, and at genome scale.
 
-python tests/benchmarks/ascend_speed.py
+python tests/benchmarks/ascend_speed.py [against_r] [transcriptome] [genome_scale]
 """
 
-import resource
+import sys
 import time
 import warnings
 
@@ -11,23 +11,18 @@ import anndata as ad
 import mudata as md
 import numpy as np
 import pandas as pd
-from measure import SHARED, r_seconds, show_ratio, warm_seconds
+from ascend_public_data import YEAST, fit
+from measure import peak_mib, r_seconds, show_ratio, warm_seconds
 from threadpoolctl import threadpool_limits
 
 import omistat as om
-from omistat_containers.matrix import Matrix
-from omistat_methods.ascend.columns import Transform, centre
-from omistat_methods.ascend.options import Options
-from omistat_methods.ascend.prescreen import screen
-from omistat_methods.common.tasks import Runner
 
 
 def yeast():
-    folder = SHARED / "data" / "yeast_brem2005"
-    genes = (folder / "genes24.txt").read_text().split()
+    genes = (YEAST / "genes24.txt").read_text().split()
     tiers = {
-        "background": pd.read_csv(folder / "genotypes.csv.gz"),
-        "foreground": pd.read_csv(folder / "expression.csv.gz", usecols=genes)[genes],
+        "background": pd.read_csv(YEAST / "genotypes.csv.gz"),
+        "foreground": pd.read_csv(YEAST / "expression.csv.gz", usecols=genes)[genes],
     }
     return md.MuData({name: ad.AnnData(table.rename(index=str)) for name, table in tiers.items()})
 
@@ -54,30 +49,39 @@ def against_r():
     for name, mdata in workloads.items():
         for mode in ("published", "robust"):
             ours = warm_seconds(lambda: ascend(mdata, mode=mode))  # noqa: B023
-            label = f"{name}, {mode}, {om.get.ascend_statistics(mdata)['n_tests']:,} tests"
-            show_ratio(label, ours, theirs[f"ascend_{name}"], None if name == "small" else 300)
+            target = 300 if name != "small" and mode == "published" else None
+            show_ratio(f"{name}, {mode}", ours, theirs[f"ascend_{name}"], target)
+
+
+def transcriptome():
+    markers, genes = (
+        pd.read_csv(YEAST / f"{name}.csv.gz").rename(index=str)
+        for name in ("genotypes", "expression")
+    )
+    order = np.random.default_rng(0).permutation(genes.shape[1])
+    fit(markers, genes.iloc[:, :20])
+    for size in (1045, 1891, 3000, 6000):
+        peak_mib(reset=True)
+        taken = seconds(lambda: fit(markers, genes.iloc[:, order[:size]]))  # noqa: B023
+        per_pair = 2e6 * taken / size / (size - 1)
+        print(f"{size:,} genes: {taken:.1f} s, {per_pair:.1f} µs a pair, {peak_mib():,.0f} MiB")
 
 
 def genome_scale():
     mdata = om.sim.two_tier(2000, 500_000, 200, genotypes=True, sparsity=0.99, p_cross=6e-6)
-    snps, genes = mdata["background"].X, mdata["foreground"].X
+    ascend(om.sim.two_tier())
+    peak_mib(reset=True)
     whole = seconds(lambda: ascend(mdata))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    peak = peak_mib()
     f1 = om.get.evaluate_ancestral(mdata, mdata)["strict_f1"]
-    print(f"2,000 x 500,000 x 200: {whole:.1f} s, peak {peak:.2f} GB with data, strict F1 {f1:.2f}")
-    options = Options(0.05, 0.05, True, False, 1, 0.3, 10, guard_confounding=True, robust=True)
-    centred = centre(Matrix.whole(genes), Transform())
-    ours = seconds(lambda: screen(Matrix.whole(snps), centred, Transform(), options, Runner(1)))
-    for dtype in (np.float64, np.float32):
-        block, right = snps[:, :5000].astype(dtype), genes.astype(dtype)
-        bare = 100 * warm_seconds(lambda: block.T @ right)  # noqa: B023
-        print(
-            f"prescreen {ours:.2f} s: {ours / bare:.2f}x the {block.dtype} product's {bare:.2f} s"
-        )
+    print(
+        f"2,000 x 500,000 x 200: {whole:.1f} s, peak {peak:,.0f} MiB with data, strict F1 {f1:.2f}"
+    )
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        against_r()
-        genome_scale()
+        for study in (against_r, transcriptome, genome_scale):
+            if study.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                study()

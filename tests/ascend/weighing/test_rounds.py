@@ -80,6 +80,20 @@ def test_skipped_pairs_are_unrelated_and_have_marginal_pvalues(monkeypatch):
     assert abs((table["relation"] == "ancestor").sum() - len(expected)) <= 0.1 * len(expected)
 
 
+def test_pairs_left_for_the_end_get_nearly_the_same_probabilities(monkeypatch):
+    z, x = tiers(500, 40, 60, sparsity=0.95, p_cross=0.1)
+    expected = fit(z, x)
+    monkeypatch.setattr(pool, "_LINKED_SAMPLE", 300)
+    sampled = fit(z, x)
+    whole, part = (
+        om.get.ancestral_matrix(run, values="probability") for run in (expected, sampled)
+    )
+    assert 0 < (whole - part).abs().mean(axis=None) < 0.005
+    whole, part = (set(om.get.ascend_graph(run).edges) for run in (expected, sampled))
+    assert len(whole & part) > 0.95 * len(whole | part)
+    assert om.get.ascend_df(sampled)["sweep"].notna().all()
+
+
 def test_features_that_share_no_sample_are_unresolved():
     z, x = tiers(200, 8, 4)
     x.iloc[:100, 0] = x.iloc[100:, 1] = x.iloc[3:, 2] = np.nan

@@ -67,7 +67,7 @@ def ascend_matrix(
     labels = [literal(name, 30) for name in nodes.labels(np.arange(size))]
     labelled, grid = size <= _MOST_LABELLED, float(np.clip(0.16 * size, 4.6, 11))
     side = grid + 0.065 * max(map(len, labels)) * labelled
-    ax = axes(ax, (side + 1, side + 2))
+    ax = axes(ax, (side + 0.6, side + 2.4))
     ax.imshow(
         np.ma.masked_less(nodes.relations, 0),
         cmap=ListedColormap([_LOOKS[relation][0] for relation in RELATIONS]),

@@ -97,7 +97,8 @@ def ascend_graph(
         _draw_node(ax, name, centre, level, half_width, _FONT * shrink, marked=node == focus)
     for (source, target), claim in zip(ends.tolist(), claims.itertuples(), strict=True):
         points = layout.paths[source, target]
-        _draw_claim(ax, claim, x[points], y[points], half_width, _FONT * shrink)
+        fans_out = edges[source].sum() >= edges[:, target].sum()
+        _draw_claim(ax, claim, x[points], y[points], half_width, _FONT * shrink, fans_out=fans_out)
 
     relations = [relation for relation in _STYLES if relation in set(claims["relation"])]
     notes = [f"{counted(len(shown), 'feature')} of {len(nodes.features):,}"]
@@ -172,7 +173,9 @@ def _draw_node(
     ax.text(x, y, label, ha="center", va="center", fontsize=font)
 
 
-def _draw_claim(ax: "Axes", claim: Any, x: Array, y: Array, half_width: float, font: float) -> None:
+def _draw_claim(
+    ax: "Axes", claim: Any, x: Array, y: Array, half_width: float, font: float, *, fans_out: bool
+) -> None:
     """An S-curve across each gap between layers, and a level line through each layer passed."""
     colour, style = _STYLES[claim.relation]
     if hasattr(claim, "probability"):
@@ -188,8 +191,7 @@ def _draw_claim(ax: "Axes", claim: Any, x: Array, y: Array, half_width: float, f
     ax.fill(xs[-1] + np.array([0, 0.1, 0]), ys[-1] + np.array([-0.04, 0, 0.04]), color=colour, lw=0)
     if np.isfinite(getattr(claim, "stability", np.nan)):
         text += f", {claim.stability:.0%}"
-    # Curves that cross tend to do so midway, so rising and falling ones are labelled apart.
-    at = 10 + 3 * int(np.sign(y[1] - y[0]))
+    at = -6 if fans_out else 5  # at the end that fewer arrows share
     backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.9}
     ax.text(
         xs[at],

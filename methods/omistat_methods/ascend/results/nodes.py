@@ -110,14 +110,16 @@ class Nodes:
         """
         if self.is_weighed:
             probability = self.matrix(v.PROBABILITY)
-            return np.triu(np.nan_to_num(np.maximum(probability, probability.T), copy=False))
+            above = self.relations >= 0
+            strength = np.fmax(probability, probability.T, out=np.zeros(above.shape), where=above)
+            return np.nan_to_num(strength, copy=False)
         backing = v.STABILITY if v.STABILITY in self.run else v.VOTES
         return np.where(self.having(CLAIMS), 1.0 + self.matrix(backing), 0)
 
     def strongest(self, count: int) -> Bools:
         """Above the diagonal, at most `count` pairs that have some strength."""
         strength = self.strength()
-        cells = np.flatnonzero(strength)
+        cells = np.flatnonzero(strength > 0)
         if len(cells) > count:
             cells = cells[np.argpartition(-strength.flat[cells], count)[:count]]
         chosen = np.zeros(strength.shape, bool)

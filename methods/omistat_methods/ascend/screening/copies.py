@@ -26,7 +26,8 @@ def originals(prints: Floats) -> Ints:
     """For each column the first one with its fingerprint, or -1 if it is constant."""
     varying = np.flatnonzero(prints.any(axis=1))
     order = varying[np.argsort(prints[varying, 0])]
-    groups = _group_neighbours(prints[order])
+    groups = np.arange(len(order))
+    _group_neighbours(prints[order], groups)
     first = np.full(len(order), len(prints))
     np.minimum.at(first, groups, order)
     result = np.full(len(prints), -1)
@@ -35,9 +36,8 @@ def originals(prints: Floats) -> Ints:
 
 
 @kernel
-def _group_neighbours(prints: Floats) -> Ints:
-    """Give equal rows one label. They are sorted by their first entry."""
-    groups = np.arange(len(prints))
+def _group_neighbours(prints: Floats, groups: Ints) -> None:
+    """Give equal rows the first one's group. They are sorted by their first entry."""
     for row in range(len(prints)):
         earlier = row - 1
         while earlier >= 0 and prints[row, 0] - prints[earlier, 0] < _COPY_DISTANCE:
@@ -50,4 +50,3 @@ def _group_neighbours(prints: Floats) -> Ints:
                 groups[row] = groups[earlier]
                 break
             earlier -= 1
-    return groups

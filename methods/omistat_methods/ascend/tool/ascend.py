@@ -198,9 +198,11 @@ def ascend(
         warn_of_published_search(found, inputs)
     recurrence = stability(inputs.tiers, options.procedure, resamples, runner) if n_boot else None
 
+    variables = {**to_variables(found, recurrence, inputs), SCALE_USED: scale_used}
+    del found  # a second copy of every matrix
     return write_run(
         effects,
-        {**to_variables(found, recurrence, inputs), SCALE_USED: scale_used},
+        variables,
         method="ascend",
         question=f"ancestry within {foreground}, given {background}",
         key=key_added,

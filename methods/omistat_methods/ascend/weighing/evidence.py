@@ -1,5 +1,6 @@
-"""Every chosen pair's likelihoods, kept from round to round, and what they add up to."""
+"""The pairs' likelihoods, kept from round to round, and what they add up to."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,15 +14,39 @@ from omistat_methods.ascend.weighing.regression import WitnessTable, regress_pai
 from omistat_methods.common.tasks import Runner, spans
 
 _PAIRS_PER_BLOCK = 4096  # their likelihoods fit the processor's cache
+_HIDDEN = np.isin(e.EXPLANATION, [e.WEAK_HIDDEN, e.STRONG_HIDDEN, e.SHARED]).astype(float)
+_BLURRED = np.isin(e.EXPLANATION, [e.NOISY_CAUSE, e.PROXY]).astype(float)
+_SURELY_HIDDEN = 0.9  # `confounded` is a positive statement, so it takes as much as a claim
+
+
+@dataclass(frozen=True)
+class Round:
+    """The witnesses as they stand."""
+
+    number: int
+    table: WitnessTable
+    doubt: Floats
+    """For each member of a blanket, the odds that it is no ancestor after all."""
+
+
+@dataclass(frozen=True)
+class Explained:
+    """Features × features: what the explanations add up to."""
+
+    direct: Floats
+    """[a, b]: the probability of those in which a causes b."""
+    hidden: Bools
+    independent: Bools
+    blurred: Bools
+    """Probably a noisily measured cause, or a proxy."""
 
 
 @dataclass(frozen=True)
 class _PairBlock:
-    """A run of the chosen pairs, with what was last found of them."""
+    """A run of pairs, with what was last found of them."""
 
     first: Array
     second: Array
-    stands_for: Floats
     likelihood: Floats
     has_cis: Bools
     """2 × pairs: whether a cis marker of the first, or the second, is among the witnesses."""
@@ -30,85 +55,82 @@ class _PairBlock:
 class PairEvidence:
     """The state of the rounds. `pvalue` starts as marginal, and is overwritten pair by pair."""
 
-    def __init__(self, pool: WitnessPool, pairs: ChosenPairs, pvalue: Floats) -> None:
-        self._pool, self._weights = pool, np.empty(0)
-        self.pvalue, self.last_round = pvalue, np.zeros(pvalue.shape, np.int8)
-        self.n_weighings = 0
-        self._blocks = [
-            _PairBlock(
-                pairs.first[span],
-                pairs.second[span],
-                pairs.stands_for[span],
-                np.empty((len(e.EXPLANATION), span.stop - span.start)),
-                np.empty((2, span.stop - span.start), bool),
-            )
-            for span in spans(len(pairs.first), _PAIRS_PER_BLOCK)
-        ]
-
-    def update(
-        self, table: WitnessTable, doubt: Floats, stale: Bools, number: int, runner: Runner
+    def __init__(
+        self, pool: WitnessPool, pairs: ChosenPairs, neighbours: Bools, pvalue: Floats
     ) -> None:
-        """Weigh the pairs with a `stale` feature again, and refit the mixture.
+        self._pool, self._pairs, self._neighbours = pool, pairs, neighbours
+        self._spans = spans(len(pairs.stands_for), _PAIRS_PER_BLOCK)
+        self._blocks = [_unweighed(*pairs.tracked[:, span]) for span in self._spans]
+        self._weights = np.empty(0)
+        self.pvalue, self.last_round = pvalue, np.zeros(pvalue.shape, np.int8)
+        self.n_weighings = pairs.deferred.shape[1]
 
-        `doubt` gives, for each member of a blanket, the odds that it is no ancestor after all.
-        """
-        shared = (table, np.append(doubt, 0), stale, number)
-        self.n_weighings += sum(
-            runner.map(self._weigh, self._blocks, *shared, label="ASCEND pairs")
-        )
+    def update(self, current: Round, stale: Bools, runner: Runner) -> Floats:
+        """Weigh the tracked pairs with a `stale` feature again; give the links' probabilities."""
+        runner.map(self._weigh, self._blocks, current, stale, label="ASCEND pairs")
+        self.n_weighings += int(stale[self._pairs.tracked].any(axis=0).sum())
         self._weights = fit_mixture(
             [block.likelihood for block in self._blocks],
-            [block.stands_for for block in self._blocks],
+            [self._pairs.stands_for[span] for span in self._spans],
         )
-
-    def link_probabilities(self, neighbours: Bools) -> Floats:
-        """[a, b]: the probability of the explanations in which a causes b."""
-        direct = np.zeros(neighbours.shape)
+        direct = np.zeros(self.pvalue.shape)
         for block in self._blocks:
-            chances = self._posterior(block)
-            # A pair that other features explain may rank, but gets half, and so starts no path.
-            credit = np.where(neighbours[block.first, block.second], 1, 0.5)
-            for side, cells in enumerate(
-                [(block.first, block.second), (block.second, block.first)]
-            ):
-                own = chances[side * e.REVERSE :]
-                # Only a cis marker tells a noisily measured cause from a proxy.
-                noisy = block.has_cis[side] * own[e.NOISY_CAUSE]
-                direct[cells] = credit * np.minimum(
-                    own[e.CAUSE] + own[e.CONFOUNDED_CAUSE] + noisy, 1
-                )
+            self._credit(direct, block, posterior(block.likelihood, self._weights))
         return direct
 
-    def pairs_explained_by(self, explanations: list[int], least: float) -> Bools:
-        """The pairs for which the explanations have at least this probability, in both cells."""
-        found = np.full(self.pvalue.shape, e.INDEPENDENT in explanations)  # as skipped pairs are
-        rows = np.isin(e.EXPLANATION, explanations).astype(float)
-        for block in self._blocks:
-            holds = rows @ self._posterior(block) >= least
-            found[block.first, block.second] = found[block.second, block.first] = holds
-        return found
+    def conclude(self, last: Round, runner: Runner) -> Explained:
+        """Weigh the deferred pairs too, and add up the explanations of all."""
+        deferred, skipped = self._pairs.deferred, self._pairs.skipped
+        parts = spans(deferred.shape[1], _PAIRS_PER_BLOCK)
+        blocks = (_unweighed(*deferred[:, span]) for span in parts)
+        shared = (last, np.ones(len(skipped), bool))
+        late = runner.stream(self._weigh, blocks, *shared, label="ASCEND pairs", total=len(parts))
+        direct, (hidden, independent, blurred) = (
+            np.zeros(skipped.shape),
+            np.zeros((3, *skipped.shape), bool),
+        )
+        for block in itertools.chain(self._blocks, late):
+            chances, cells = posterior(block.likelihood, self._weights), (block.first, block.second)
+            self._credit(direct, block, chances)
+            hidden[cells] = _HIDDEN @ chances >= _SURELY_HIDDEN
+            independent[cells] = chances[e.INDEPENDENT] > 0.5
+            blurred[cells] = _BLURRED @ chances > 0.5
+        # Quiet pairs that stood in for others are treated like those.
+        verdicts = (hidden & ~skipped, independent | skipped, blurred & ~skipped)
+        return Explained(direct, *(upper | upper.T for upper in verdicts))
 
-    def _posterior(self, block: _PairBlock) -> Floats:
-        chances = posterior(block.likelihood, self._weights)
-        # Stand-ins are treated like the skipped pairs that they stand for.
-        chances[:, block.stands_for > 1] = (e.EXPLANATION == e.INDEPENDENT)[:, None]
-        return chances
+    def _credit(self, direct: Floats, block: _PairBlock, chances: Floats) -> None:
+        """Enter the probabilities of the explanations in which one causes the other."""
+        cells = (block.first, block.second)
+        # A pair that other features explain may rank, but gets half, and so starts no path.
+        share = np.where(self._neighbours[cells], 1, 0.5) * ~self._pairs.skipped[cells]
+        for side, ends in enumerate([cells, cells[::-1]]):
+            own = chances[side * e.REVERSE :]
+            # Only a cis marker tells a noisily measured cause from a proxy.
+            noisy = block.has_cis[side] * own[e.NOISY_CAUSE]
+            direct[ends] = share * np.minimum(own[e.CAUSE] + own[e.CONFOUNDED_CAUSE] + noisy, 1)
 
-    def _weigh(
-        self, block: _PairBlock, table: WitnessTable, doubt: Floats, stale: Bools, number: int
-    ) -> int:
-        todo = np.flatnonzero(stale[block.first] | stale[block.second])
+    def _weigh(self, block: _PairBlock, current: Round, stale: Bools) -> _PairBlock:
+        todo, table = np.flatnonzero(stale[block.first] | stale[block.second]), current.table
         first, second = block.first[todo], block.second[todo]
         fits = regress_pairs(table, first, second)
         pair = np.repeat(np.arange(len(todo)), np.diff(fits.starts))
         witness = table.variables[table.members[np.maximum(*fits.places.T)]]
         cis = np.column_stack([self._pool.cis[ends[pair], witness] for ends in (first, second)])
-        odds = np.column_stack([doubt[fits.places], self._pool.pleiotropy[witness]])
+        doubt = np.where(fits.places < 0, 0, current.doubt[fits.places])
+        odds = np.column_stack([doubt, self._pool.pleiotropy[witness]])
         block.likelihood[:, todo] = e.weigh_explanations(
             fits.r, fits.freedom, fits.starts, fits.t, odds, cis
         )
         block.has_cis[:, todo] = [np.bincount(pair, marks, len(todo)) > 0 for marks in cis.T]
         pvalue = z_pvalues(fisher_z(fits.r, fits.freedom))
         for cells in ((first, second), (second, first)):
-            self.pvalue[cells], self.last_round[cells] = pvalue, number
-        return len(todo)
+            self.pvalue[cells], self.last_round[cells] = pvalue, current.number
+        return block
+
+
+def _unweighed(first: Array, second: Array) -> _PairBlock:
+    size = len(first)
+    return _PairBlock(
+        first, second, np.empty((len(e.EXPLANATION), size)), np.empty((2, size), bool)
+    )

@@ -12,6 +12,7 @@ from omistat_methods.ascend.screening.prescreen import count_passing, read_candi
 
 _LINKED_Z = 3.0  # two variables are plainly linked if their marginal z is above this
 _QUIET_SAMPLE = 5000  # of the pairs that are not, only so many are weighed
+_LINKED_SAMPLE = 250_000  # of those that are, so many are plenty to learn the mixture from
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,16 @@ class WitnessPool:
 
 @dataclass(frozen=True)
 class ChosenPairs:
-    """The pairs to weigh, in the order of their first feature."""
+    """The pairs to weigh, as 2 × pairs, in the order of their first feature."""
 
-    first: Array
-    second: Array
+    tracked: Array
+    """Weighed in every round."""
     stands_for: Floats
-    """Above 1 for the quiet pairs that stand in for skipped ones."""
+    """How many pairs each of those counts as in the mixture."""
+    deferred: Array
+    """Weighed once, at the end."""
+    skipped: Bools
+    """Above the diagonal: the quiet pairs, if they are too many to weigh."""
 
 
 def gather_pool(tiers: ScreenedTiers, foreground: Centred) -> tuple[WitnessPool, Floats]:
@@ -79,17 +84,24 @@ def testable_pairs(pool: WitnessPool) -> Bools:
 
 
 def choose_pairs(marginal_z: Floats, neighbours: Bools, testable: Bools) -> ChosenPairs:
-    """All pairs, except that an even sample stands for the quiet ones.
+    """Only neighbours can be links, so until the end even samples may stand for other pairs.
 
-    Those are never direct links, but the mixture must know how many they are, and what like.
+    The mixture must know how many those are, and what like, but not each of them.
     """
-    chosen = np.triu(testable)
-    is_quiet = chosen & (marginal_z < _LINKED_Z) & ~neighbours
-    quiet = np.flatnonzero(is_quiet)
-    if len(quiet) > _QUIET_SAMPLE:
-        ranks = np.linspace(0, len(quiet) - 1, _QUIET_SAMPLE).astype(int)
-        chosen &= ~is_quiet
-        chosen.flat[quiet[np.argsort(marginal_z[is_quiet])[ranks]]] = True
-    first, second = (ends.astype(np.int32) for ends in np.nonzero(chosen))
-    weight = max(1.0, len(quiet) / _QUIET_SAMPLE)
-    return ChosenPairs(first, second, np.where(is_quiet[chosen], weight, 1.0))
+    tracked, others = np.triu(testable & neighbours), np.triu(testable & ~neighbours)
+    quiet = others & (marginal_z < _LINKED_Z)
+    linked = others & ~quiet
+    weights = []
+    for stratum, most in ((quiet, _QUIET_SAMPLE), (linked, _LINKED_SAMPLE)):
+        cells = np.flatnonzero(stratum)
+        weights.append(max(1.0, len(cells) / most))
+        if len(cells) > most:
+            ranks = np.linspace(0, len(cells) - 1, most).astype(int)
+            cells = cells[np.argsort(marginal_z[stratum])[ranks]]
+        tracked.flat[cells] = True
+    return ChosenPairs(
+        tracked=np.array(np.nonzero(tracked), np.int32),
+        stands_for=np.select([quiet[tracked], linked[tracked]], weights, 1.0),
+        deferred=np.array(np.nonzero(linked & ~tracked), np.int32),
+        skipped=quiet & (weights[0] > 1),
+    )

@@ -62,7 +62,7 @@ def tabulate(pool: WitnessPool, blankets: list[Blanket]) -> WitnessTable:
         starts=np.cumsum([0, *(len(blanket.members) for blanket in blankets)]),
         variables=variables,
         values=values,
-        products=values @ values.T,
+        products=values @ values.T.copy(),  # NumPy is slow to mirror a large symmetric product
         seen=pool.seen,
         complete=np.asarray(pool.seen.all(axis=1)),
         n_covariates=pool.n_covariates,
@@ -91,7 +91,8 @@ def _regress(
     places, t = fits.places, fits.t
     for pair in range(len(first)):
         a, b, out = first[pair], second[pair], fits.starts[pair] - 2
-        rows[0], rows[1], size = a, b, 2
+        # A literal here would make numba compile the callees once more, for that literal.
+        rows[0], rows[1], size = a, b, np.int64(2)
         for side in range(2):
             for place in range(starts[rows[side]], starts[rows[side] + 1]):
                 w = 0
@@ -116,7 +117,7 @@ def _regress(
             var_a, var_b = max(block[0, 0], NO_VARIANCE), max(block[1, 1], NO_VARIANCE)
             r = block[1, 0] / math.sqrt(var_a * var_b)
             r = min(max(r, -_MOST_CORRELATION), _MOST_CORRELATION)
-            idlest, least = 0, math.inf
+            idlest, least = size, math.inf
             for w in range(2, size):
                 precision = max(n - size + 1, 1) / -block[w, w]
                 x = t[out + w, 0] = block[w, 0] * math.sqrt(precision / var_a)

@@ -1,7 +1,5 @@
 """Weigh the pairs, and again with the ancestors found as further witnesses; then make claims."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from omistat_containers.arrays import Array, Bools, Floats
@@ -9,9 +7,8 @@ from omistat_methods.ascend import ancestry
 from omistat_methods.ascend.ancestry import Ancestry, Parents, ScreenedTiers, Witnesses
 from omistat_methods.ascend.screening.columns import Centred, centre
 from omistat_methods.ascend.screening.correlations import correlate, fisher_z, z_pvalues
-from omistat_methods.ascend.weighing import explanations as e
 from omistat_methods.ascend.weighing.blankets import Blanket, find_blankets
-from omistat_methods.ascend.weighing.evidence import PairEvidence
+from omistat_methods.ascend.weighing.evidence import PairEvidence, Round
 from omistat_methods.ascend.weighing.paths import LIKELY, follow_paths, qvalues
 from omistat_methods.ascend.weighing.pool import (
     WitnessPool,
@@ -25,21 +22,7 @@ from omistat_methods.common.tasks import Runner, spans
 
 _MOST_ROUNDS = 6  # dense networks still gain after four
 _UNLINKED = 0.1  # below this probability of a link either way, a pair may get another verdict
-_SURELY_HIDDEN = 0.9  # `confounded` is a positive statement, so it takes as much as a claim
 _ROWS_PER_PRODUCT = 512
-
-
-@dataclass(frozen=True)
-class _Settled:
-    """The last round."""
-
-    probability: Floats
-    by_path: Bools
-    blankets: list[Blanket]
-    witnesses: Witnesses
-    """Of every likely link."""
-    n_rounds: int
-    converged: bool
 
 
 def weigh_ancestry(tiers: ScreenedTiers, runner: Runner, *, fdr: float) -> Ancestry:
@@ -50,17 +33,15 @@ def weigh_ancestry(tiers: ScreenedTiers, runner: Runner, *, fdr: float) -> Ances
     neighbours = _neighbours(pool, testable, runner)
     pairs = choose_pairs(marginal_z, neighbours, testable)
     del marginal_z
-    evidence = PairEvidence(pool, pairs, _marginal_pvalues(foreground, pool.n_covariates))
-    last = _settle(pool, evidence, neighbours, runner)
+    pvalue = _marginal_pvalues(foreground, pool.n_covariates)
+    evidence = PairEvidence(pool, pairs, neighbours, pvalue)
+    last, blankets, converged = _settle(pool, evidence, runner)
+    explained = evidence.conclude(last, runner)
 
-    probability, pvalue, sweep = last.probability, evidence.pvalue, evidence.last_round
+    probability = explained.direct
+    by_path = follow_paths(probability, pvalue)
     unlinked = testable & (probability + probability.T < _UNLINKED)
-    hidden = [e.WEAK_HIDDEN, e.STRONG_HIDDEN, e.SHARED]
-    confounded = unlinked & evidence.pairs_explained_by(hidden, _SURELY_HIDDEN)
-    unrelated = unlinked & evidence.pairs_explained_by([e.INDEPENDENT], LIKELY)
-    blurred = evidence.pairs_explained_by([e.NOISY_CAUSE, e.PROXY], LIKELY)
-    n_weighings = evidence.n_weighings
-    del evidence  # its likelihoods may be the largest thing in memory
+    confounded, unrelated = unlinked & explained.hidden, unlinked & explained.independent
     qvalue = qvalues(probability)
     claims = (probability > LIKELY) & is_significant(qvalue, fdr)
     claimed = claims | claims.T
@@ -68,27 +49,25 @@ def weigh_ancestry(tiers: ScreenedTiers, runner: Runner, *, fdr: float) -> Ances
     ancestral[~(claimed | confounded | unrelated)] = pvalue[~testable] = np.nan
     for values in (probability, qvalue):
         np.fill_diagonal(values, np.nan)
-    witnesses = _of_claims(last.witnesses, claims & ~last.by_path)
+    witnesses = _witnesses(pool, last.table, claims & ~by_path)
     return Ancestry(
         ancestral=ancestral,
         pvalue=pvalue,
-        rule=_rules(claims, last.by_path),
-        sweep=sweep,
+        rule=_rules(claims, by_path),
+        sweep=evidence.last_round,
         votes=_votes(witnesses, len(claims)),
         confounded=confounded,
-        parents=_parents(pool, last.blankets),
+        parents=_parents(pool, blankets),
         witnesses=witnesses,
         statistics={
-            "n_tests": n_weighings,
-            "n_weighed_pairs": len(pairs.first),
-            "n_blurred_pairs": np.count_nonzero(blurred & ~claimed) // 2,
+            "n_tests": evidence.n_weighings,
+            "n_weighed_pairs": pairs.tracked.shape[1] + pairs.deferred.shape[1],
+            "n_blurred_pairs": np.count_nonzero(explained.blurred & ~claimed) // 2,
             "n_background_kept": len(pool.values) - len(claims),
-            "n_cis_features": sum(
-                pool.cis[j, b.members].any() for j, b in enumerate(last.blankets)
-            ),
+            "n_cis_features": sum(pool.cis[j, b.members].any() for j, b in enumerate(blankets)),
         },
-        converged=last.converged,
-        n_sweeps=last.n_rounds,
+        converged=converged,
+        n_sweeps=last.number,
         probability=probability,
         qvalue=qvalue,
     )
@@ -114,17 +93,17 @@ def _marginal_pvalues(foreground: Centred, n_covariates: int) -> Floats:
 
 
 def _settle(
-    pool: WitnessPool, evidence: PairEvidence, neighbours: Bools, runner: Runner
-) -> _Settled:
-    size = len(neighbours)
+    pool: WitnessPool, evidence: PairEvidence, runner: Runner
+) -> tuple[Round, list[Blanket], bool]:
+    """The last round, its blankets, and whether it found the same ancestors as the one before."""
+    size = len(pool.seen)
     known, stale = np.zeros((size, size), bool), np.ones(size, bool)
     blankets = find_blankets(pool, np.arange(size), known, runner)
     doubts = [np.zeros(len(blanket.members)) for blanket in blankets]
     for number in range(1, _MOST_ROUNDS + 1):
-        table = tabulate(pool, blankets)
-        evidence.update(table, np.concatenate(doubts), stale, number, runner)
-        probability = evidence.link_probabilities(neighbours)
-        by_path = follow_paths(probability, evidence.pvalue)
+        current = Round(number, tabulate(pool, blankets), np.concatenate(doubts))
+        probability = evidence.update(current, stale, runner)
+        follow_paths(probability, evidence.pvalue)
         before, known = known, probability > LIKELY
         moved = np.flatnonzero((before != known).any(axis=0))
         if not len(moved) or number == _MOST_ROUNDS:
@@ -136,8 +115,7 @@ def _settle(
             blankets[target] = blanket
         doubts = [_doubt(blanket, probability[:, j]) for j, blanket in enumerate(blankets)]
         stale |= [(blanket.members < size).any() for blanket in blankets]
-    witnesses = _witnesses(pool, table, known & ~by_path)
-    return _Settled(probability, by_path, blankets, witnesses, number, not len(moved))
+    return current, blankets, not len(moved)
 
 
 def _doubt(blanket: Blanket, probability: Floats) -> Floats:
@@ -163,11 +141,6 @@ def _witnesses(pool: WitnessPool, table: WitnessTable, links: Bools) -> Witnesse
         z_pvalues(fisher_z(with_target, freedom + 1)),
         z_pvalues(fisher_z(t_given / np.sqrt(1 + t_given**2), freedom)),
     )
-
-
-def _of_claims(witnesses: Witnesses, claims: Bools) -> Witnesses:
-    kept = claims[witnesses.source, witnesses.target]
-    return Witnesses(*(values[kept] for values in vars(witnesses).values()))
 
 
 def _rules(claims: Bools, by_path: Bools) -> Array:
