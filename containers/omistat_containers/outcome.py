@@ -9,15 +9,17 @@ import pandas as pd
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.design import as_factor, find_level
 from omistat_containers.errors import InputError, listing
+from omistat_containers.messages import Argument
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
 _NO, _YES = ("0", "0.0", "false"), ("1", "1.0", "true")
 _CENSORING_NAMES = (*_NO, "censored", "censor")
+_LEAVE_OUT = "Or leave these samples out with ", Argument("mask_obs"), "."
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SurvivalOutcome:
     """Each sample is at risk after `entry` and up to `time`, within its stratum."""
 
     time: Floats
@@ -53,34 +55,45 @@ def build_outcome(
     entry: str | None = None,
     strata: list[str] | None = None,
     competing: bool = False,
-) -> Outcome:
+) -> SurvivalOutcome:
     """Read an outcome from columns without gaps. `competing` demands that causes be told apart."""
     if time == event:
-        raise InputError(f"time and event both name {time!r}. Name a column for each.")
+        raise InputError(
+            f"The time and the event are both {time!r}.",
+            "Name a column for each.",
+            argument="event",
+        )
     times = _times(obs[time])
     status = _status(obs[event], event_value, censor_value, competing)
     if not (status == EVENT).any():
         raise InputError(
-            f"Column {event!r} has no events in the samples used: all are censored. "
-            "Check the column and event_value=."
+            f"Column {event!r} has no events in the samples used: all are censored.",
+            ("Check the column and ", Argument("event_value"), "."),
+            column=event,
         )
     if np.ptp(times) == 0:
-        raise InputError(f"Column {time!r} is constant. Name the column of follow-up times.")
+        raise InputError(
+            f"Column {time!r} is constant.", "Name the column of follow-up times.", column=time
+        )
     entries = np.full(len(obs), -np.inf) if entry is None else _times(obs[entry])
     if (late := entries >= times).any():
         raise InputError(
             f"Column {entry!r} is not before {time!r} for {listing(obs.index[late])}, so they "
-            "were never at risk. Correct the times, or leave these samples out with mask_obs=."
+            "were never at risk.",
+            "Correct the times.",
+            _LEAVE_OUT,
+            column=entry,
         )
     if not strata:
-        return Outcome(times, status, entries, np.zeros(len(obs), np.int64))
+        return SurvivalOutcome(times, status, entries, np.zeros(len(obs), np.int64))
     codes, names = pd.factorize(stratum_names(obs, strata), sort=True)
     if len(names) > len(obs) / 2:
         raise InputError(
-            f"The strata of {listing(strata)} have nearly a level per sample ({listing(names)}). "
-            "Choose columns that group the samples."
+            f"The strata of {listing(strata)} have nearly a level per sample ({listing(names)}).",
+            "Choose columns that group the samples.",
+            argument="strata",
         )
-    return Outcome(times, status, entries, codes.astype(np.int64), tuple(names))
+    return SurvivalOutcome(times, status, entries, codes.astype(np.int64), tuple(names))
 
 
 def stratum_names(obs: pd.DataFrame, columns: list[str]) -> Array:
@@ -90,22 +103,28 @@ def stratum_names(obs: pd.DataFrame, columns: list[str]) -> Array:
 
 
 def _times(values: pd.Series) -> Floats:
+    name = str(values.name)
     if values.dtype.kind in "mMb":
         raise InputError(
-            f"Column {values.name!r} holds dates, durations or booleans. "
-            "Give the follow-up time as a number, such as days."
+            f"Column {name!r} holds dates, durations or booleans.",
+            "Give the follow-up time as a number, such as days.",
+            column=name,
         )
     plain = values if values.dtype.kind in "iuf" else values.astype(object)
     times = pd.to_numeric(plain, errors="coerce").to_numpy(float)
     if (bad := ~np.isfinite(times)).any():
         raise InputError(
-            f"Column {values.name!r} must hold times as finite numbers, but has "
-            f"{listing(values[bad].unique())} for {listing(values.index[bad])}. Correct them."
+            f"Column {name!r} must hold times as finite numbers, but has "
+            f"{listing(values[bad].unique())} for {listing(values.index[bad])}.",
+            "Correct them.",
+            column=name,
         )
     if (negative := times < 0).any():
         raise InputError(
-            f"Column {values.name!r} has negative times, for {listing(values.index[negative])}. "
-            "Correct them, or leave these samples out with mask_obs=."
+            f"Column {name!r} has negative times, for {listing(values.index[negative])}.",
+            "Correct them.",
+            _LEAVE_OUT,
+            column=name,
         )
     return times
 
@@ -117,8 +136,9 @@ def _status(values: pd.Series, event_value: object, censor_value: object, compet
     is_binary = set(words) <= {*_NO, *_YES}
     if event_value is None and not is_binary:
         raise InputError(
-            f"Column {name!r} is not 0/1 or True/False: its values are {listing(levels, 10)}. "
-            "Say which one is the event with event_value=."
+            f"Column {name!r} is not 0/1 or True/False: its values are {listing(levels, 10)}.",
+            ("Say which one is the event with ", Argument("event_value"), "."),
+            argument="event_value",
         )
     wanted = "1" if event_value is None else str(event_value).lower()
     if is_binary and wanted in (*_NO, *_YES):
@@ -133,12 +153,17 @@ def _status(values: pd.Series, event_value: object, censor_value: object, compet
     else:
         is_censored = np.arange(len(levels)) == find_level(name, censor_value, levels)
     if (is_event & is_censored).any():
-        raise InputError(f"censor_value={censor_value!r} is the event. Name another value.")
+        raise InputError(
+            (Argument("censor_value", censor_value), " is the event."),
+            "Name another value.",
+            argument="censor_value",
+        )
     if censor_value is None and not is_censored.any():
         if competing:
             raise InputError(
-                f"Say which value of {name!r} means censored with censor_value=: "
-                f"{listing(levels, 10)}, or 0 if none does. The others are competing causes."
+                f"Column {name!r} does not show which causes compete: {listing(levels, 10)}.",
+                ("Name the one that means censored, or 0, with ", Argument("censor_value"), "."),
+                argument="censor_value",
             )
         is_censored = ~is_event
     by_level = np.select([is_event, is_censored], [EVENT, CENSORED], COMPETING)

@@ -76,6 +76,7 @@ class Plots(_Bound):
     mirkat_shares = _method(pl.mirkat_shares)
     pvalues = _method(pl.pvalues)
     quantify_shares = _method(pl.quantify_shares)
+    survbal_calibration = _method(pl.survbal_calibration)
     survbal_curves = _method(pl.survbal_curves)
     survbal_km = _method(pl.survbal_km)
     survbal_null = _method(pl.survbal_null)

@@ -31,7 +31,7 @@ from omistat_methods.kmer_topics.results import (
     topics_df,
 )
 from omistat_methods.mirkat.results.tables import mirkat_df
-from omistat_methods.survbal.results import (
+from omistat_methods.survbal.results.tables import (
     mirkats_df,
     survbal_curves,
     survbal_df,

@@ -27,13 +27,8 @@ from omistat_methods.kmer_topics.plots import (
     topics_words,
 )
 from omistat_methods.mirkat.plots.shares import mirkat_shares
-from omistat_methods.survbal.plots import (
-    survbal_curves,
-    survbal_km,
-    survbal_null,
-    survbal_path,
-    survbal_taxa,
-)
+from omistat_methods.survbal.plots.outcomes import survbal_calibration, survbal_curves, survbal_km
+from omistat_methods.survbal.plots.selection import survbal_null, survbal_path, survbal_taxa
 
 __all__ = [
     "abundance",
@@ -56,6 +51,7 @@ __all__ = [
     "mirkat_shares",
     "pvalues",
     "quantify_shares",
+    "survbal_calibration",
     "survbal_curves",
     "survbal_km",
     "survbal_null",

@@ -8,7 +8,9 @@ from omistat_methods.famt.tool.remove_factors import remove_factors
 from omistat_methods.kmer_topics.tool.project_topics import project_topics
 from omistat_methods.kmer_topics.tool.topics import topics
 from omistat_methods.mirkat.tool.mirkat import mirkat
-from omistat_methods.survbal.tool import mirkats, score_balance, survbal
+from omistat_methods.survbal.tool.mirkats import mirkats
+from omistat_methods.survbal.tool.score_balance import score_balance
+from omistat_methods.survbal.tool.survbal import survbal
 
 __all__ = [
     "ascend",

@@ -2,10 +2,13 @@ import json
 from pathlib import Path
 
 import anndata as ad
+import numpy as np
 import pandas as pd
 import pytest
 
 import omistat as om
+from omistat_containers.outcome import build_outcome
+from omistat_methods.survbal.hazards.regression import Regression
 from support import public_data
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -47,3 +50,15 @@ def search():
 @pytest.fixture
 def cohort():
     return om.sim.survival(90, 14, effect=1.2, rng=1)
+
+
+@pytest.fixture
+def problem():
+    """Make a regression on age, and log abundances."""
+
+    def make(model, n, p, seed, effect=0.8):
+        adata = om.sim.survival(n, p, effect=effect, competing=0.3, depth=300, rng=seed)
+        outcome = build_outcome(adata.obs, "time", "event", event_value=1)
+        return Regression(model, outcome, adata.obs[["age"]].to_numpy()), np.log(adata.X + 0.5)
+
+    return make

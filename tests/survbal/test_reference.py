@@ -9,8 +9,8 @@ from scipy import stats
 
 import omistat as om
 from omistat_containers.outcome import build_outcome
-from omistat_methods.survbal.curves import Predictor
-from omistat_methods.survbal.regression import Regression
+from omistat_methods.survbal.hazards.curves import Predictor
+from omistat_methods.survbal.hazards.regression import Regression
 
 RUNS = [
     ("cox_ties_covariates", "cox"),

@@ -34,11 +34,15 @@ def permutation_pvalues(observed: Floats, permuted: Floats) -> tuple[Floats, flo
     `permuted` is kernels × permutations.
     """
     # The data count as one of the permutations, so the omnibus compares like with like.
-    statistics = np.column_stack([observed, permuted])
-    below = [np.searchsorted(np.sort(row), row - _TIE * np.abs(row)) for row in statistics]
-    pvalues = (statistics.shape[1] - np.array(below)) / statistics.shape[1]
+    pvalues = share_as_large(np.column_stack([observed, permuted]))
     smallest = pvalues.min(axis=0)
     return pvalues[:, 0], float(np.mean(smallest <= smallest[0]))
+
+
+def share_as_large(statistics: Floats) -> Floats:
+    """For each value, the share of its row that is at least as large."""
+    below = [np.searchsorted(np.sort(row), row - _TIE * np.abs(row)) for row in statistics]
+    return (statistics.shape[1] - np.array(below)) / statistics.shape[1]
 
 
 def chance_positive(weights: Array) -> float:

@@ -1,14 +1,16 @@
 """Replace the zeros of a count table, so that its logarithms exist."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, get_args
+from typing import Literal, Self
 
 import numpy as np
 
 from omistat_containers.arrays import Bools, Floats
 from omistat_containers.counts import check_counts, replace_values
-from omistat_containers.errors import InputError, check_choice, check_number, listing
-from omistat_containers.selection import Container, select
+from omistat_containers.errors import InputError, check_number, listing
+from omistat_containers.messages import Argument, Function
+from omistat_containers.notes import note_step
+from omistat_containers.selection import Container, modality, select
 from omistat_methods.common.public import public
 
 Zeros = Literal["gbm", "pseudocount"]
@@ -50,6 +52,13 @@ def with_pseudocount(counts: Floats, pseudocount: float = PSEUDOCOUNT) -> Floats
     return raised / raised.sum(axis=1, keepdims=True)
 
 
+def replacement_words(method: Zeros, pseudocount: float = PSEUDOCOUNT) -> str:
+    """What was done about zeros, for a methods section."""
+    if method == "gbm":
+        return "geometric Bayesian multiplicative replacement of zeros"
+    return f"adding {pseudocount:g} to every count"
+
+
 @public
 def replace_zeros(
     data: Container,
@@ -86,7 +95,6 @@ def replace_zeros(
     >>> bool(adata.X.min() > 0)
     True
     """
-    check_choice("method", method, get_args(Zeros))
     check_number("pseudocount", pseudocount, 0, exclusive=True)
     selection = select(data, mod=mod, layer=layer)
     check_counts(selection)
@@ -96,9 +104,13 @@ def replace_zeros(
     elif (absent := ~counts.any(axis=0)).any():
         raise InputError(
             f"GBM cannot fill features that are zero in every sample: "
-            f"{listing(selection.features[absent])}. Remove them with om.pp.filter_features, "
-            'or use method="pseudocount".'
+            f"{listing(selection.features[absent])}.",
+            ("Remove them with ", Function("pp.filter_features"), "."),
+            ("Or use ", Argument("method", "pseudocount"), "."),
         )
     else:
         proportions = ZeroPrior.learn(counts).replace(counts)
-    return replace_values(selection, proportions, units="proportions", copy=copy)
+    changed = replace_values(selection, proportions, units="proportions", copy=copy)
+    step = f"Counts were turned into proportions after {replacement_words(method, pseudocount)}."
+    note_step(modality(data if changed is None else changed, selection.mod), step)
+    return changed

@@ -14,8 +14,8 @@ from omistat_methods.community.kernel_tests import (
     matrix_root,
     permutation_pvalues,
 )
-from omistat_methods.survbal.regression import Regression
-from omistat_methods.survbal.risk_sets import at_risk
+from omistat_methods.survbal.hazards.regression import Regression
+from omistat_methods.survbal.hazards.risk_sets import at_risk
 
 _FEWEST_FOR_ANALYTIC = 100
 _PERMUTATIONS_PER_TASK = 250

@@ -9,7 +9,7 @@ from omistat_containers.errors import check_number, check_size
 from omistat_methods.common.public import public
 from omistat_methods.common.simulation import numbered
 from omistat_methods.common.tasks import Rng, generator
-from omistat_methods.survbal.step import balance_weights
+from omistat_methods.survbal.balance.step import balance_weights
 
 _WEIBULL_SHAPE, _TYPICAL_TIME = 1.5, 365.0
 

@@ -1,149 +1,116 @@
 """Write a fitted model and its outcome as a run's variables, and read them back."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 
-from omistat_containers.arrays import Floats, Ints
-from omistat_containers.design import Design, as_factor, find_level
-from omistat_containers.errors import InputError, check_choice, listing
-from omistat_containers.outcome import COMPETING, Outcome, stratum_names
-from omistat_containers.runs import SAMPLE, Run
-from omistat_methods.survbal.curves import Predictor
-from omistat_methods.survbal.regression import HAZARD_MODELS
+from omistat_containers.arrays import Floats
+from omistat_containers.errors import InputError
+from omistat_containers.messages import Argument
+from omistat_containers.outcome import COMPETING, SurvivalOutcome
+from omistat_containers.runs import Run, Variable
+from omistat_methods.preprocessing.zeros import ZeroPrior
+from omistat_methods.survbal.hazards.curves import Predictor
+from omistat_methods.survbal.hazards.regression import HAZARD_MODELS
+from omistat_methods.survbal.tool import variables as v
 
-_PREDICTOR_DIMS = {
-    "centre": ("profile",),
-    "coefs": ("cause", "term"),
-    "covariances": ("cause", "term", "other_term"),
-    "baseline_time": ("baseline_step",),
-    "baseline_stratum": ("baseline_step",),
-    "baseline": ("baseline_step", "cause", "baseline_sum"),
-    "follow_up": ("stratum",),
-}
+Score = Literal["signature", "balance"] | None
+
+
+def _predictor_fields(of: v.ScoreVariables) -> dict[str, Variable[Any]]:
+    return {
+        "model": v.MODEL,
+        "centre": of.centre,
+        "coefs": of.coefs,
+        "covariances": of.covariances,
+        "baseline_time": v.BASELINE_TIME,
+        "baseline_stratum": v.BASELINE_STRATUM,
+        "baseline": of.baseline,
+        "follow_up": v.LAST_TIME,
+    }
 
 
 def model_variables(
-    predictor: Predictor, design: Design, strata: tuple[str, ...], params: Mapping[str, Any]
-) -> dict[str, Any]:
-    """What `StoredModel` reads. `params` holds `has_formula` and `strata_columns`."""
-    terms = ["balance", *design.labels, "intercept", "log(scale)"][: predictor.coefs.shape[1]]
-    coding = [
-        {"name": term.name, "levels": term.levels, "width": len(term.labels)}
-        for term in design.terms
-    ]
-    return {
-        "model": predictor.model,
-        "coding": json.dumps({"terms": coding, **params}),
-        "term": ("term", terms),
-        "stratum": ("stratum", list(strata)),
-        **{name: (dims, getattr(predictor, name)) for name, dims in _PREDICTOR_DIMS.items()},
-    }
+    of: v.ScoreVariables, predictor: Predictor, prior: ZeroPrior | None = None
+) -> dict[Variable[Any], Any]:
+    """What `StoredModel` reads."""
+    stored = {var: getattr(predictor, name) for name, var in _predictor_fields(of).items()}
+    if prior is not None:
+        stored |= {of.taxon_total: prior.totals, of.taxon_smallest: prior.smallest}
+    return stored
 
 
-def outcome_variables(outcome: Outcome) -> dict[str, Any]:
+def outcome_variables(outcome: SurvivalOutcome) -> dict[Variable[Any], Any]:
     """What `stored_outcome` reads, and the counts of events."""
-    late = {"entry": (SAMPLE, outcome.entry)} if np.isfinite(outcome.entry).any() else {}
-    return late | {
-        "time": (SAMPLE, outcome.time),
-        "event": (SAMPLE, outcome.status),
-        "n_events": outcome.event.sum(),
-        "n_competing": np.sum(outcome.status == COMPETING),
+    return {
+        **({v.ENTRY: outcome.entry} if np.isfinite(outcome.entry).any() else {}),
+        v.TIME: outcome.time,
+        v.EVENT: outcome.status,
+        v.N_EVENTS: outcome.event.sum(),
+        v.N_COMPETING: np.sum(outcome.status == COMPETING),
     }
 
 
-def stored_outcome(run: Run) -> Outcome:
+def stored_outcome(run: Run) -> SurvivalOutcome:
     """The outcome of every sample that the container has now; unused ones have a NaN time."""
-    time = run["time"]
-    entry = run["entry"] if "entry" in run else np.full(len(time), -np.inf)
-    return Outcome(time, run["event"], entry, np.zeros(len(time), np.int64))
+    time = run[v.TIME]
+    entry = run[v.ENTRY] if v.ENTRY in run else np.full(len(time), -np.inf)
+    return SurvivalOutcome(time, run[v.EVENT], entry, np.zeros(len(time), np.int64))
+
+
+def has_signature(run: Run) -> bool:
+    """False for the authors' search alone, and for runs of schema 1."""
+    return v.RISK_SCORE in run
 
 
 @dataclass(frozen=True)
 class StoredModel:
-    """The model in a run of `tl.survbal` or `tl.score_balance`."""
+    """The model of one score in a run of `tl.survbal` or `tl.score_balance`."""
 
     run: Run
+    of: v.ScoreVariables
+
+    @classmethod
+    def chosen(cls, run: Run, score: Score = None) -> Self:
+        """By default the signature's, if the run has one."""
+        if score == "signature" and not has_signature(run):
+            raise InputError(
+                f"The run {run.key!r} has no signature.",
+                ("Run SurvBal again with ", Argument("cv", 5, of="tl.survbal"), "."),
+                argument="score",
+            )
+        return cls(
+            run, v.OF_SIGNATURE if score != "balance" and has_signature(run) else v.OF_BALANCE
+        )
+
+    @property
+    def is_signature(self) -> bool:
+        """Otherwise it is the balance's."""
+        return self.of is v.OF_SIGNATURE
 
     @cached_property
     def predictor(self) -> Predictor:
         """The fit."""
-        return Predictor(self.run["model"], **{name: self.run[name] for name in _PREDICTOR_DIMS})
-
-    @cached_property
-    def _coding(self) -> dict[str, Any]:
-        return json.loads(self.run["coding"])
+        return Predictor(
+            **{name: self.run[var] for name, var in _predictor_fields(self.of).items()}
+        )
 
     @property
-    def has_formula(self) -> bool:
-        """Whether some covariates came from a formula, which is never run again."""
-        return self._coding["has_formula"]
+    def prior(self) -> ZeroPrior:
+        """The training data's, for replacing zeros."""
+        return ZeroPrior(self.run[self.of.taxon_total], self.run[self.of.taxon_smallest])
 
     @property
-    def strata_columns(self) -> list[str]:
-        """The columns that define the strata."""
-        return self._coding["strata_columns"]
-
-    @property
-    def columns(self) -> list[str]:
-        """The metadata that a prediction needs."""
-        return [*(term["name"] for term in self._coding["terms"]), *self.strata_columns]
+    def values(self) -> Floats:
+        """The samples' scores."""
+        return self.run[self.of.values]
 
     @property
     def risk_direction(self) -> float:
-        """1 if a higher balance means earlier events, else −1."""
+        """1 if a higher score means earlier events, and −1 if later ones."""
+        if self.is_signature:
+            return 1.0
         on_hazard = self.predictor.model in HAZARD_MODELS
         return float(np.sign(self.predictor.coefs[0, 0])) * (1 if on_hazard else -1)
-
-    def variables(self) -> dict[str, Any]:
-        """The model again, to store with other samples."""
-        names = ["model", "coding", "term", "stratum", *_PREDICTOR_DIMS]
-        return {
-            name: (tuple(self.run.layout[name]["dims"]), np.array(self.run[name])) for name in names
-        }
-
-    def covariates(self, obs: pd.DataFrame) -> Floats:
-        """Code metadata as in the fit. Absent columns are at their mean or reference level."""
-        coded, start = np.tile(self.predictor.centre[1:], (len(obs), 1)), 0
-        for term in self._coding["terms"]:
-            name, levels, place = term["name"], term["levels"], slice(start, start + term["width"])
-            start = place.stop
-            if levels:
-                codes = _codes(name, as_factor(obs[name]), levels) if name in obs else np.zeros(1)
-                coded[:, place] = codes[:, None] == np.arange(1, len(levels))
-            elif name in obs:
-                numbers = pd.to_numeric(obs[name].astype(object), errors="coerce").to_numpy(float)
-                if (bad := ~np.isfinite(numbers)).any():
-                    raise InputError(
-                        f"{name!r} is a number in the model, but is {listing(obs[name][bad])} here."
-                    )
-                coded[:, place] = numbers[:, None]
-        return coded
-
-    def strata_of(self, obs: pd.DataFrame) -> Ints:
-        """Each sample's stratum; the first one if no column of the strata is given."""
-        if not (given := [column for column in self.strata_columns if column in obs]):
-            return np.zeros(len(obs), np.int64)
-        names = pd.Series(stratum_names(obs, given), dtype="category")
-        return _codes(", ".join(self.strata_columns), names, list(self.run["stratum"]))
-
-    def profile(self, values: Mapping[str, object]) -> tuple[Floats, int]:
-        """The covariates and stratum of one described person."""
-        if self.has_formula and values.keys() - set(self.strata_columns):
-            raise InputError("With a formula, a profile can only set the strata.")
-        for name in values:
-            check_choice("column in the profile:", name, self.columns)
-        obs = pd.DataFrame({name: [value] for name, value in values.items()}, index=[0])
-        if obs.isna().any(axis=None):
-            raise InputError(f"The profile {dict(values)} has a missing value. Leave it out.")
-        return self.covariates(obs)[0], int(self.strata_of(obs)[0])
-
-
-def _codes(name: str, factor: pd.Series, levels: list[str]) -> Ints:
-    known = np.array([find_level(name, level, levels) for level in factor.cat.categories])
-    return known[factor.cat.codes.to_numpy()]

@@ -1,0 +1,1 @@
+"""The authors' selection of a balance, exactly as published."""
