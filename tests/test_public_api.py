@@ -29,6 +29,7 @@ DEFAULTS = {
     "copy": False,
     "rng": 0,
 }
+OWN_DEFAULTS = {"tl.survbal": {"fdr"}}
 OTHER_SPELLINGS = {"seed", "random_state", "inplace", "n_threads", "modality", "fitted_key", "axes"}
 
 
@@ -46,7 +47,7 @@ def test_signatures(name):
     assert sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in given.values()) <= 3
     assert not any(p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL) for p in given.values())
     assert not OTHER_SPELLINGS & given.keys()
-    shared = DEFAULTS.keys() & given.keys()
+    shared = DEFAULTS.keys() & given.keys() - OWN_DEFAULTS.get(name, set())
     assert {key: given[key].default for key in shared} == {key: DEFAULTS[key] for key in shared}
 
 
