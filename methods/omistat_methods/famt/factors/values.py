@@ -14,9 +14,10 @@ from omistat_methods.common.tasks import spans
 from omistat_methods.famt.model.linear import squares
 
 _MOST_FITS, _TOLERANCE = 50, 1e-6
+_ROUGH = 1e-3  # enough to compare two solutions
 _HUBER_QUANTILE, _BISQUARE_QUANTILE = 0.82, 0.998
 _CLEARLY_BETTER = 1.1
-_TILE = 4096
+_TILE, _MOST_PRODUCTS = 4096, 60
 
 
 def factor_values(effects: Floats, loadings: Floats) -> Floats:
@@ -26,24 +27,36 @@ def factor_values(effects: Floats, loadings: Floats) -> Floats:
         d, 1 - np.array([0.5, _HUBER_QUANTILE, _BISQUARE_QUANTILE])
     )
 
-    def spread(distances: Floats) -> float:
-        return max(float(np.median(distances)) / np.sqrt(median), 1e-12)
+    def spread(squared: Floats) -> float:
+        """The variance that the median distance implies."""
+        return max(_median(squared) / median, 1e-24)
 
-    def huber(distances: Floats, _: Floats) -> Floats:
-        cut = spread(distances) * np.sqrt(huber_cut)
-        return cut / np.maximum(distances, cut)
+    def huber(squared: Floats, _: Floats) -> Floats:
+        cut = spread(squared) * huber_cut
+        return np.sqrt(cut / np.maximum(squared, cut))
 
-    def bisquare_at(distances: Floats, tau: float) -> Floats:
-        return np.maximum(1 - distances**2 / (tau**2 * bisquare_cut), 0) ** 2
+    def bisquare_at(squared: Floats, variance: float) -> Floats:
+        return np.maximum(1 - squared * (1 / (variance * bisquare_cut)), 0) ** 2
 
-    def bisquare(distances: Floats, values: Floats) -> Floats:
-        return bisquare_at(distances, min(spread(distances), np.sqrt(1 + np.sum(values**2) / d)))
+    def bisquare(squared: Floats, values: Floats) -> Floats:
+        return bisquare_at(squared, min(spread(squared), 1 + np.vdot(values, values) / d))
 
-    _, weights = _reweight(effects, loadings, np.ones(m), huber)
-    first, _ = _reweight(effects, loadings, weights, bisquare)
-    second, _ = _reweight(effects, loadings, bisquare_at(np.sqrt(squares(effects)), 1), bisquare)
+    def reweight(
+        weights: Floats, weigh: Callable[[Floats, Floats], Floats], tolerance: float = _TOLERANCE
+    ) -> tuple[Floats, Floats]:
+        values = np.full((d, len(loadings)), np.inf)
+        for _ in range(_MOST_FITS):
+            previous, values = values, least_squares(weights)
+            weights = weigh(squares(effects - np.dot(values, loadings)), values)
+            if np.linalg.norm(values - previous) < tolerance:
+                break
+        return values, weights
+
+    least_squares, from_zero = _solver(effects, loadings), bisquare_at(squares(effects), 1)
+    first, _ = reweight(reweight(np.ones(m), huber)[1], bisquare)
+    second, _ = reweight(from_zero, bisquare, _ROUGH)
     support = [_null_support(effects, loadings, values) for values in (first, second)]
-    return second if support[1] > _CLEARLY_BETTER * support[0] else first
+    return reweight(from_zero, bisquare)[0] if support[1] > _CLEARLY_BETTER * support[0] else first
 
 
 def undo_attenuation(values: Floats, loadings: Floats, noise: float) -> Floats:
@@ -52,24 +65,33 @@ def undo_attenuation(values: Floats, loadings: Floats, noise: float) -> Floats:
     return values @ (axes / np.maximum(1 - 1 / np.maximum(strength, 1), 0.5)) @ axes.T
 
 
-def _reweight(
-    effects: Floats, loadings: Floats, weights: Floats, weigh: Callable[[Floats, Floats], Floats]
-) -> tuple[Floats, Floats]:
-    values = np.full((len(effects), len(loadings)), np.inf)
-    for _ in range(_MOST_FITS):
-        previous, values = values, _least_squares(effects, loadings, weights)
-        weights = weigh(np.sqrt(squares(effects - np.dot(values, loadings))), values)
-        if np.linalg.norm(values - previous) < _TOLERANCE:
-            break
-    return values, weights
+def _median(squared: Floats) -> float:
+    """The square of the median distance. One selection takes a fifth of `np.median`'s time."""
+    middle = len(squared) // 2
+    parted = np.partition(squared, middle)
+    lower = parted[middle] if len(squared) % 2 else parted[:middle].max()
+    return (np.sqrt(lower) + np.sqrt(parted[middle])) ** 2 / 4
 
 
-def _least_squares(effects: Floats, loadings: Floats, weights: Floats) -> Floats:
-    gram, roots = np.zeros((len(loadings), len(loadings))), np.sqrt(weights)
-    for tile in spans(len(weights), _TILE):
-        weighted = loadings[:, tile] * roots[tile]
-        gram += weighted @ weighted.T
-    return np.asarray(np.linalg.lstsq(gram, loadings @ (effects * weights).T)[0].T, float)
+def _solver(effects: Floats, loadings: Floats) -> Callable[[Floats], Floats]:
+    """Weights ↦ A by least squares. With few factors, products made once spare each fit a pass."""
+    q, both = len(loadings), np.vstack([loadings, effects])
+    upper = np.triu_indices(q, m=len(both))
+    places, products = np.zeros((len(both), len(both)), int), None
+    places[upper] = np.arange(len(upper[0]))
+    places = np.maximum(places, places.T)[:q]
+    if len(upper[0]) <= _MOST_PRODUCTS:
+        products = np.concatenate([both[k:] * both[k] for k in range(q)])
+
+    def solve(weights: Floats) -> Floats:
+        if products is None:
+            tiles = spans(len(weights), _TILE)
+            sums = np.sum([(loadings[:, t] * weights[t]) @ both[:, t].T for t in tiles], axis=0)
+        else:
+            sums = (products @ weights)[places]
+        return np.asarray(np.linalg.lstsq(sums[:, :q], sums[:, q:])[0].T, float)
+
+    return solve
 
 
 def _null_support(effects: Floats, loadings: Floats, values: Floats) -> float:

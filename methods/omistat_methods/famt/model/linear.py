@@ -75,7 +75,7 @@ class LinearModel:
     def subtract_fit(self, values: Floats, keep_tested: Bools | None = None) -> Floats:
         """Turn `values` into residuals in place, and return the tested coordinates removed."""
         coordinates = self.basis.T @ values
-        if keep_tested is not None:
+        if keep_tested is not None and keep_tested.any():
             coordinates[: self.n_tested] *= ~keep_tested
         values -= np.dot(self.basis, coordinates)
         return coordinates[: self.n_tested]

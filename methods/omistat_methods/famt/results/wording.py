@@ -1,5 +1,7 @@
 """What FAMT runs found, in words."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -27,21 +29,23 @@ def findings(run: Run) -> list[Sentence]:
     """What a run found."""
     if is_pooled(run):
         return pooled_findings(run)
-    lines = [*_discoveries(run), *contrast_findings(run), *_absent(run), _factors(run)]
+    statuses = Counter(run[STATUS].tolist())
+    lines = _discoveries(run, statuses[FamtStatus.TESTED])
+    lines += [*contrast_findings(run), *_absent(run), _factors(run)]
     if run.params["mode"] == "robust":
         lines.append(scale_sentence(v.scale_of(run)))
     elif run[v.N_FACTORS]:
         lines.append("Published mode exceeds the stated false discovery rate in small studies.")
-    counts = {why: np.isin(run[STATUS], statuses).sum() for why, statuses in _UNTESTED.items()}
+    counts = {why: sum(statuses[name] for name in names) for why, names in _UNTESTED.items()}
     if untested := [f"{counted(n, 'feature')} for {why}" for why, n in counts.items() if n]:
         lines.append(f"Not tested: {', '.join(untested)}.")
     return lines
 
 
-def _discoveries(run: Run) -> list[Sentence]:
+def _discoveries(run: Run, n_tested: int) -> list[Sentence]:
     fdr, reading, found = run.params["fdr"], run[v.REPORTED_TEST], run[SIGNIFICANT]
     raw, adjusted = (is_significant(run[test.qvalue], fdr) for test in (v.RAW, v.FACTOR_ADJUSTED))
-    tested = counted(int(np.sum(run[STATUS] == FamtStatus.TESTED)), "feature")
+    tested = counted(n_tested, "feature")
     beyond = f", by more than {size:g}" if (size := run.params.get("min_effect")) else ""
     rate = f"at a false discovery rate of {fdr:g} ({run.question}{beyond})"
     opening = f"{found.sum():,} of {tested} significant {rate}."

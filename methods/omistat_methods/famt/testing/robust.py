@@ -111,10 +111,10 @@ def _factor_values(
 ) -> tuple[Floats, Floats]:
     """The factors' d × q values along the tested directions, and the d × 1 common bias."""
     d, q = len(fit.tested), len(fit.loadings)
-    weights = 1 / np.sqrt(noise.variance * _tested_variance(fit))
-    anchors = anchors & np.isfinite(weights)
     if not (q or centred) or not anchors.any():
         return np.zeros((d, q)), np.zeros((d, 1))
+    weights = 1 / np.sqrt(noise.variance * _tested_variance(fit))
+    anchors = anchors & np.isfinite(weights)
     weights = weights[anchors]
     effects = fit.tested.compress(anchors, axis=1) * weights
     loadings = fit.loadings.compress(anchors, axis=1) * weights
