@@ -53,11 +53,18 @@ def topics(**workers):
     return om.get.dataset(om.sim.microbiome(30, 40).om.topics(3, n_starts=3, **workers))
 
 
-@pytest.mark.parametrize("analysis", [caft, survbal, famt, ascend, topics])
+@pytest.mark.parametrize("analysis", [caft, survbal, ascend, topics])
 def test_threads_and_cluster_agree(analysis, client):
     expected = analysis(n_jobs=1)
     xr.testing.assert_identical(analysis(n_jobs=2), expected)
     xr.testing.assert_identical(analysis(executor=client), expected)
+
+
+def test_famt_agrees_to_rounding_with_equal_decisions(client):
+    expected = famt(n_jobs=1)
+    for found in (famt(n_jobs=2), famt(executor=client)):
+        xr.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10)
+        xr.testing.assert_identical(found["significant"], expected["significant"])
 
 
 @pytest.fixture(scope="module")

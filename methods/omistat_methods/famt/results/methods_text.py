@@ -38,10 +38,7 @@ def procedure(run: Run) -> str:
     )
     opening = f"Each feature was tested in a linear model ({run.question}) by "
     if is_pooled(run):
-        scales = [
-            scale_sentence(name)
-            for name in dict.fromkeys(run[v.COHORT_SCALE] if v.COHORT_SCALE in run else ())  # noqa: SIM401
-        ]
+        scales = [scale_sentence(name) for name in dict.fromkeys(run[v.COHORT_SCALE])]
         by_cohort = "Scales differed by cohort. " * (len(scales) > 1) + " ".join(scales)
         return f"{opening}{_OWN}. {by_cohort} {pooled_procedure(run)} {rate}."
     if (pi0 := run[v.PI0_USED]) < 1:

@@ -19,18 +19,18 @@ _SHARE = 0.3  # of the significance level, spent on the second test
 def floored_test(table: FeatureBlocks, model: LinearModel, scores: Floats | None) -> FTest:
     """The test of values whose zeros are filled in, with `scores` as covariates.
 
-    Such values are far from normal, and vary most in the group with the fewest zeros. So the
-    variance is the larger of the pooled one and that of the samples that decide the effect.
+    Such values are far from normal, so it is a score test, which like a permutation test cannot
+    make much of a few samples. Its variance is at least that of the samples that decide the effect.
     """
     deciding = model.tested
     if scores is not None:
         others = np.hstack([model.basis[:, model.n_tested :], scores])
         deciding = np.linalg.qr(deciding - others @ np.linalg.lstsq(others, deciding)[0])[0]
     design = WeightedDesign.build(model, scores)
-    tested, root, variance, df = table.gather(
+    tested, root, variance = table.gather(
         _fit_block, [], design, squares(deciding.T) / model.n_tested, label="Testing zeros"
     )
-    return f_test(model, tested, variance, df, root)
+    return f_test(model, tested, variance, np.inf, root)
 
 
 def either(measured: FTest, floored: FTest, has_zeros: Bools) -> FTest:
@@ -61,6 +61,8 @@ def either(measured: FTest, floored: FTest, has_zeros: Bools) -> FTest:
 def _fit_block(values: Floats, design: WeightedDesign, leverage: Floats) -> tuple[Array, ...]:
     weights = weigh_gaps(values)
     fit = design.fit(values, weights)
-    df = np.where((fit.df > 0) & (fit.rss > 1e-12), fit.df, np.nan)
+    explained = squares(np.einsum("ijm,im->jm", fit.root, fit.tested))
+    pooled = (fit.rss + explained) / (fit.df + design.n_tested)
     deciding = leverage @ values**2 / np.maximum(leverage @ weights, 1e-12)
-    return fit.tested, fit.root, np.maximum(fit.rss, deciding * weights.sum(axis=0)) / df, df
+    deciding *= weights.sum(axis=0) / np.maximum(fit.df, 1)
+    return fit.tested, fit.root, np.where(pooled > 1e-12, np.maximum(pooled, deciding), np.nan)

@@ -10,6 +10,7 @@ from omistat_methods.common.pooling.cohorts import CohortPart
 from omistat_methods.common.pooling.random_effects import normal_se
 from omistat_methods.common.pooling.run import CohortEstimate, write_pooled
 from omistat_methods.common.tasks import Runner
+from omistat_methods.famt.results import methods_text
 from omistat_methods.famt.testing.reported import Reported
 from omistat_methods.famt.tool import variables as v
 from omistat_methods.famt.tool.analysis import analyse_robust
@@ -58,6 +59,8 @@ def pool_cohorts(
         method="famt",
         key=key,
         copy=copy,
+        more={v.COHORT_SCALE: scales},
+        procedure=methods_text.procedure,
     )
 
 

@@ -12,7 +12,7 @@ from omistat_containers.run_writer import write_run
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns, select
 from omistat_methods.common.public import Mode, only_in, tool
 from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
-from omistat_methods.famt.results import wording
+from omistat_methods.famt.results import methods_text, wording
 from omistat_methods.famt.tool import variables as v
 from omistat_methods.famt.tool.analysis import adjusted_values, analyse_published, analyse_robust
 from omistat_methods.famt.tool.cohorts import pool_cohorts
@@ -194,4 +194,5 @@ def famt(
         copy=copy,
         tested=inputs.candidates,
         findings=wording.findings,
+        procedure=methods_text.procedure,
     )

@@ -16,7 +16,7 @@ from omistat_methods.common.tasks import AnyExecutor, Runner
 from omistat_methods.famt.factors.removal import estimate_scores, subtract_factors
 from omistat_methods.famt.model.blocks import FeatureBlocks
 from omistat_methods.famt.model.scaled import on_scale
-from omistat_methods.famt.results import wording
+from omistat_methods.famt.results import methods_text, wording
 from omistat_methods.famt.results.features import famt_run
 from omistat_methods.famt.tool import variables as v
 from omistat_methods.famt.tool.inputs import refuse_infinite
@@ -103,6 +103,7 @@ def remove_factors(
         key=key_added,
         copy=copy,
         findings=wording.removal_findings,
+        procedure=methods_text.removal_procedure,
     )
 
 

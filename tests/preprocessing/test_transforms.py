@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import omistat as om
+from omistat_containers.notes import steps_so_far
 from omistat_methods.preprocessing import imputation, neighbours
 
 COUNTS = np.array([[0, 10, 90, 0], [0, 400, 1600, 3], [0, 7, 1, 55]])
@@ -24,6 +25,22 @@ def test_log_cpm_follows_edger_and_keeps_the_counts(storage):
     for transform in (om.pp.log_cpm, om.pp.clr):
         with pytest.raises(om.InputError, match='layer="counts"'):
             transform(adata)
+
+
+def test_log_cpm_takes_estimated_counts_and_both_transforms_are_recorded():
+    adata = ad.AnnData(COUNTS * 1.01)
+    logs, ratios = om.pp.log_cpm(adata, copy=True), om.pp.clr(adata, pseudocount=1, copy=True)
+    assert_allclose(logs.X, om.pp.log_cpm(ad.AnnData(COUNTS), prior_count=2 / 1.01, copy=True).X)
+    assert "counts per million" in steps_so_far(logs)[0] and "adding 1" in steps_so_far(ratios)[0]
+    assert not steps_so_far(adata)
+
+
+def test_clr_refuses_a_vast_or_bad_sparse_matrix_without_making_it_dense():
+    with pytest.raises(om.InputError, match="GiB"):
+        om.pp.clr(ad.AnnData(sparse.eye(60_000, format="csr")))
+    last_is_bad = sparse.diags(np.r_[np.ones(9999), -1], format="csr")
+    with pytest.raises(om.InputError, match=r"negative.*'9999'"):
+        om.pp.clr(ad.AnnData(last_is_bad))
 
 
 def test_clr_centres_the_logs():

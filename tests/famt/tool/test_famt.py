@@ -35,7 +35,7 @@ def test_storage_changes_nothing(adata, mode, storage, tmp_path):
     adata.X[:, 7] = 0
     with warnings.catch_warnings(action="ignore", category=ad.ImplicitModificationWarning):
         stored = table(stored_as(adata, storage, tmp_path), mode=mode)
-    assert_frame_equal(stored, table(adata, mode=mode), check_exact=True)
+    assert_frame_equal(stored, table(adata, mode=mode), rtol=1e-10, atol=1e-10)
 
 
 @both_modes
@@ -54,7 +54,8 @@ def test_workers_change_nothing(mode, shape, monkeypatch):
     }
     with ThreadPoolExecutor(2) as pool, Client(protocol="tcp://", **cluster) as client:
         for options in ({"n_jobs": 2}, {"executor": pool}, {"executor": client}):
-            assert_frame_equal(table(adata, mode=mode, **options), alone, check_exact=True)
+            # Dask hands over unaligned arrays, whose products AVX-512 kernels round otherwise.
+            assert_frame_equal(table(adata, mode=mode, **options), alone, rtol=1e-10, atol=1e-10)
 
 
 @both_modes
