@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from omistat_containers.arrays import Bools, Ints
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.readers.cells import tidy
 
-_MOST_CUTS = 12  # as deep as the folders in a path go
+_LONGEST_AFFIX = 200  # room for the folders of a path
+_N_PROBES = 20
 
 
 def as_ids(values: Iterable[object]) -> pd.Index:
@@ -77,20 +79,33 @@ def match(wanted: pd.Index, offered: pd.Index, where: str) -> Ints:
 
 def without_affix(wanted: pd.Index, offered: pd.Index) -> tuple[pd.Index, pd.Index] | None:
     """Both lists, one less a prefix or suffix of all its ids, if most wanted ids then match."""
-    pairs = [(ids, offered) for ids in _stripped(wanted)]
-    pairs += [(wanted, ids) for ids in _stripped(offered)]
+    pairs = [(ids, offered) for ids in _stripped(wanted, set(offered))]
+    pairs += [(wanted, ids) for ids in _stripped(offered, set(wanted))]
     found = [(ours, theirs) for ours, theirs in pairs if ours.isin(theirs).mean() > 0.5]
     return max(found, key=lambda pair: pair[0].isin(pair[1]).sum(), default=None)
 
 
-def _stripped(ids: pd.Index) -> list[pd.Index]:
-    """The ids less each prefix or suffix, or both, that they share and a sign sets off."""
-    both_ways = list(ids), [name[::-1] for name in ids]
-    prefix, suffix = map(os.path.commonprefix, both_ways)
-    starts, ends = ([0, *(m.end() for m in re.finditer(r"[\W_]", a))] for a in (prefix, suffix))
-    cuts = [(start, end) for start in starts[:_MOST_CUTS] for end in ends[:_MOST_CUTS]][1:]
-    found = (as_ids(name[start : len(name) - end] for name in ids) for start, end in cuts)
-    return [stripped for stripped in found if stripped.is_unique]
+def _stripped(ids: pd.Index, others: set[str]) -> Iterator[pd.Index]:
+    """The ids less each shared prefix, suffix or both that leaves some among the `others`."""
+    if len(ids) < 2 or not ids.is_unique:
+        return
+    names = list(ids)
+    both_ways = names, [name[::-1] for name in names]
+    starts, ends = map(
+        _cuts, (texts[0] for texts in both_ways), map(os.path.commonprefix, both_ways)
+    )
+    probes = names[:: 1 + len(names) // _N_PROBES]
+    for start, end in list(product(starts, ends))[1:]:
+        if any(name[start : len(name) - end] in others for name in probes):
+            stripped = as_ids(name[start : len(name) - end] for name in names)
+            if stripped.is_unique:
+                yield stripped
+
+
+def _cuts(name: str, shared: str) -> list[int]:
+    """The lengths of the shared starts of a name that end outside its numbers."""
+    lengths = range(1, min(len(shared), _LONGEST_AFFIX) + 1)
+    return [0, *(n for n in lengths if not name[n - 1 : n + 1].isdecimal())]
 
 
 def original_ids(ids: pd.Index, matches: pd.Index) -> pd.Index:

@@ -27,6 +27,7 @@ from omistat_containers.readers.annotating import add_global_metadata, add_metad
 from omistat_containers.readers.formats import Format, read_file
 from omistat_containers.readers.frames import read_frame
 from omistat_containers.readers.grid import Grid
+from omistat_containers.readers.humann import has_strata, totals_or_strata
 from omistat_containers.readers.metadata import read_metadata
 from omistat_containers.readers.newick import is_newick_text, read_tree
 from omistat_containers.readers.orientation import Axis, matching_axis, refuse_swapped, sample_axis
@@ -70,9 +71,9 @@ class _ReadOptions(TypedDict, total=False):
 @overload
 def read(path: FilePath, **options: Unpack[_ReadOptions]) -> Container: ...
 @overload
-def read(path: MuData, **options: Unpack[_ReadOptions]) -> MuData: ...
-@overload
 def read(path: Tables, **options: Unpack[_ReadOptions]) -> AnnData: ...
+@overload
+def read(path: MuData, **options: Unpack[_ReadOptions]) -> MuData: ...  # type: ignore[overload-cannot-match, unused-ignore]
 @checked
 def read(
     path: FilePath | Tables | MuData,
@@ -178,6 +179,8 @@ def read(
             with _blaming("metadata", metadata):
                 return found if obs is None else add_global_metadata(found, obs, missing)
         adata = _oriented(found, obs, var, samples, in_memory=kind == "memory")
+        if kind not in _AS_SAVED and has_strata(adata):
+            adata = totals_or_strata(adata, strata)
         adata = blanks_as_zeros(adata) if blanks == "zero" else adata
         adata = with_reads(adata, min_reads) if min_reads else adata
         with _blaming("metadata", metadata):
@@ -251,8 +254,10 @@ def _annotations(
     """The metadata or the taxonomy, for the ids on either axis of the table."""
     if given is None:
         return None
-    is_grid = isinstance(found, Grid)
-    axes = (found.rows.index, found.columns) if is_grid else (found.obs_names, found.var_names)
+    if isinstance(found, Grid):
+        axes = found.rows.index, found.columns
+    else:
+        axes = found.obs_names, found.var_names
     with _blaming(argument, given):
         return read_metadata(
             given, ids=axes, sheet=sheet, sheet_argument=f"{argument}_sheet", **text

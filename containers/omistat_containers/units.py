@@ -1,13 +1,13 @@
 """What a matrix holds. Its values decide; a recorded unit counts only while it still fits them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from omistat_containers.arrays import Floats, all_whole
+from omistat_containers.arrays import Array, Floats, all_whole
 from omistat_containers.errors import InputError
 from omistat_containers.matrix import Matrix
 from omistat_containers.notes import get_note, set_notes
@@ -40,9 +40,9 @@ class ValueSummary:
         totals, low, high = np.zeros(matrix.shape[0]), np.inf, -np.inf
         whole, has_gaps = True, False
         for _, block in matrix.blocks():
-            stored = block.stored() if matrix.missing_value is None else block.dense()
-            values = stored.data if sparse.issparse(stored) else stored
-            if np.isnan(least := values.min(initial=0) if not values.size else values.min()):
+            stored: Any = block.stored() if matrix.missing_value is None else block.dense()
+            values: Array = stored.data if sparse.issparse(stored) else stored
+            if np.isnan(least := values.min() if values.size else 0):
                 has_gaps, stored = True, block.dense()
                 values = stored[~np.isnan(stored)]
                 least, stored = values.min(initial=np.inf), np.where(np.isnan(stored), 0, stored)

@@ -292,3 +292,36 @@ def test_filtered_frames_keep_their_ids(heading):
     assert list(om.io.read(frame[AGE % 5 < 2]).obs_names) == list(np.array(SAMPLES)[AGE % 5 < 2])
     sheet = pd.DataFrame({heading: SAMPLES, "age": AGE})[AGE > 31]
     assert om.io.read(COUNTS[2:], metadata=sheet).obs["age"].tolist() == list(AGE[2:])
+
+
+def test_humanns_strata_in_another_format():
+    table = pd.read_csv(CASES / "pathabundance.tsv", sep="\t", index_col=0).T
+    assert om.io.read(table).n_vars == 12 and om.io.read(table, strata=True).n_vars == 24
+
+
+def test_a_sum_before_other_columns(saved):
+    table = COUNTS.assign(N=COUNTS.sum(axis=1), age=AGE)
+    adata = om.io.read(saved(table))
+    assert "N" not in adata.var_names and adata.obs["N"].equals(table["N"])
+
+
+def test_long_tables_under_other_headings(saved):
+    long = COUNTS.rename_axis(index="mouse", columns="metabolite").stack().rename("level")
+    long = long.reset_index()
+    assert_counts(om.io.read(saved(long, index=False), metadata=SHEET))
+    long.insert(1, "diet", long["mouse"].map(dict(zip(SAMPLES, GROUP, strict=True))))
+    adata = om.io.read(saved(long.rename(columns={"level": "value"}), index=False))
+    assert_counts(adata)
+    assert adata.obs["diet"].tolist() == GROUP
+
+
+def test_ordinary_tables_are_taken_for_nothing_else(saved):
+    soil = pd.DataFrame({"P": [1, 1, 2] * 4, "K": [3, 4] * 6, "N": AGE}, SAMPLES)
+    for table in (soil, soil.reset_index(drop=True), saved(soil)):
+        assert om.io.read(table).X.tolist() == soil.to_numpy().tolist()
+    names = [f"group_{letter}" for letter in "abcdefghijkl"]
+    numbers = pd.DataFrame(dict.fromkeys("uvwxyz", AGE), names)
+    assert om.io.read(saved(COUNTS.set_axis(names).T, index_label=""), metadata=numbers).n_obs == 12
+    otus = COUNTS.set_axis(names).T.set_axis([f"OTU{i}" for i in range(1, 6)])
+    with pytest.raises(om.InputError, match="share no sample ids"):
+        om.io.read(saved(otus, index_label=""), metadata=numbers[:5].set_axis(list("12345")))

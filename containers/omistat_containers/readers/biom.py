@@ -42,9 +42,10 @@ def read_biom(source: TableFile) -> AnnData:
 
 def _annotations(table: Any, axis: str) -> pd.DataFrame:
     ids = as_ids(table.ids(axis).tolist())
+    if (described := table.metadata(axis=axis)) is None:
+        return pd.DataFrame(index=ids)
     records = [
-        {name: _text(value) for name, value in (record or {}).items()}
-        for record in table.metadata(axis=axis) or [None] * len(ids)
+        {name: _text(value) for name, value in (record or {}).items()} for record in described
     ]
     text = pd.DataFrame(records, index=ids, dtype=object)
     return typed_columns(text.where(text.notna(), ""), ".")

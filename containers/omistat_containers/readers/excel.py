@@ -41,7 +41,8 @@ def as_text(source: TableFile) -> TableFile:
 def _sheet_text(source: TableFile) -> tuple[str, set[str]]:
     """The sheet with tabs between its cells, and the numbers that it stores as text."""
     openpyxl = optional_import("openpyxl", extra="formats", purpose="Reading Excel files")
-    text, words, width = io.StringIO(), set(), 0
+    text, width = io.StringIO(), 0
+    words: set[str] = set()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     with (
         source.plain.open("rb") as stream,

@@ -69,7 +69,7 @@ _SIGNATURES = {
     "mothur": r"^\W*label\W+Group\W+num(Otus|ASVs)",
     "featurecounts": r"^\W*Geneid\W+Chr\W+Start|\AStatus\t.*\nAssigned\t",
     "estimates": r"\A.*\W(EffectiveLength|eff(ective)?_length)\W.*(NumReads|e\w+_counts?)\b",
-    "humann": r'\A"?# ?(Pathway|Gene Family)|\n"?((READS_)?UNMAPPED\W|.*\|g__[^|\n]*\.s__)',
+    "humann": r'\A"?# ?(Pathway|Gene Family)|^"?((READS_)?UNMAPPED|UNINTEGRATED)"?[\t,;] *"?\d',
     "bracken": r"^\W*name\W+taxonomy_id\W+taxonomy_lvl",
     "kraken": r"\A(#.*\n|\s*\n)* *[\d.,]+(\t\d+){2,}\t([URDKPCOFGS]\d*|-)\t\d+\t *[^\d\s]",
     "metaphlan": r'\A#mpa_v|^["#]?clade_name\W|^"?[dk]__[^|\t,;\n]+\|[a-z]__[^\t,;\n]*[\t,;] *"?\d',

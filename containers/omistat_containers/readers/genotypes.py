@@ -96,12 +96,11 @@ def _alt_counts(site: Any) -> Array:
         raise InputError(
             f"Site {site.CHROM}:{site.POS} has no GT calls.", "Use a VCF with genotypes."
         )
-    alleles = site.genotype.array()[:, :-1]  # -1 is missing; -2 pads a lower ploidy
-    counts, is_missing = np.zeros(len(alleles), np.int8), np.zeros(len(alleles), bool)
-    for copy in alleles.T:
-        counts += copy == 1
-        is_missing |= copy == -1
-    counts[is_missing] = -1
+    # -1 is missing and -2 pads a lower ploidy; the last column is the phase.
+    copies = site.genotype.array()[:, :-1].T.astype(np.int8, order="C")
+    counts = (copies == 1).view(np.int8).sum(axis=0, dtype=np.int8)
+    if copies.min() < 0:
+        counts[(copies == -1).any(axis=0)] = -1
     return counts
 
 

@@ -10,31 +10,45 @@ from anndata import AnnData
 from omistat_containers.errors import InputError
 from omistat_containers.matrix import Matrix
 from omistat_containers.messages import Argument
+from omistat_containers.notes import get_note
 from omistat_containers.readers.source import TableFile
+from omistat_containers.readers.tables import new_table
 from omistat_containers.readers.text.numbers import read_grid
 from omistat_containers.units import ESTIMATED_COUNTS, RELATIVE_TOTALS, ValueSummary
 
 _UNIT = re.compile(r"([_.](Abundance|Coverage))?([-_.](RPKs|CPM|RELAB))*$")
+_STRATUM = re.compile(r"([^|]+)\|(unclassified|g__[^|]*\.s__.*)")
 _LEFT_OVER = re.compile(r"(READS_)?UNMAPPED|UNINTEGRATED|UNGROUPED|UniRef\d+_unknown(:.*)?")
 
 
 def read_humann(source: TableFile) -> AnnData:
-    """The community's totals, or on request their strata by taxon, but never both."""
+    """One table, with the units taken off the samples' names."""
     grid = read_grid(source)
-    functions, _, taxa = np.array([name.partition("|") for name in grid.rows.index], object).T
+    samples = pd.Index([_UNIT.sub("", name, count=1) for name in grid.columns])
+    totals = grid.values[~grid.rows.index.str.contains("|", regex=False)]
+    table = replace(grid, columns=samples).table(units=_units(grid.columns[0], totals))
+    return totals_or_strata(table, source.strata)
+
+
+def has_strata(adata: AnnData) -> bool:
+    """Whether functions are listed both in total and by taxon, as HUMAnN's are in any format."""
+    strata = filter(None, map(_STRATUM.fullmatch, adata.var_names[:1000]))
+    return any(stratum[1] in adata.var_names for stratum in strata)
+
+
+def totals_or_strata(adata: AnnData, strata: bool) -> AnnData:
+    """The community's totals, or their `strata` by taxon, with what was left unmapped in `obs`."""
+    functions, _, taxa = np.array([name.partition("|") for name in adata.var_names], object).T
     is_stratum = taxa != ""
     is_left_over = np.array([bool(_LEFT_OVER.fullmatch(name)) for name in functions])
-    if source.strata and not is_stratum.any():
+    if strata and not is_stratum.any():
         raise InputError(("The table has no strata for ", Argument("strata", True), "."))
-    by_taxon = source.strata or not (~is_stratum & ~is_left_over).any()
+    by_taxon = strata or (is_stratum | is_left_over).all()
     chosen = (is_stratum == by_taxon) & ~is_left_over
-    var = grid.rows.assign(function=functions, stratum=taxa) if by_taxon else grid.rows
-    samples = pd.Index([_UNIT.sub("", name, count=1) for name in grid.columns])
-    units = _units(grid.columns[0], grid.values[~is_stratum])
-    adata = replace(grid, rows=var, columns=samples).take_rows(chosen).table(units=units)
-    for row in np.flatnonzero(is_left_over & ~is_stratum):
-        adata.obs[functions[row].partition(":")[0]] = grid.values[row]
-    return adata
+    var = adata.var.assign(function=functions, stratum=taxa) if by_taxon else adata.var
+    left_over = adata[:, is_left_over & ~is_stratum].to_df()
+    obs = adata.obs.assign(**{name.partition(":")[0]: c for name, c in left_over.items()})
+    return new_table(adata.X[:, chosen], obs, var[chosen], units=get_note(adata, "units"))
 
 
 def _units(heading: str, totals: np.ndarray) -> str | None:

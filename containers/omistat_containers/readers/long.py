@@ -9,7 +9,15 @@ from anndata import AnnData
 from omistat_containers.arrays import Ints
 from omistat_containers.errors import InputError, check_size, listing, warn
 from omistat_containers.ids import as_ids
-from omistat_containers.readers.cells import FEATURE_HEADING, GAPS, SAMPLE_HEADING, plain_name, tidy
+from omistat_containers.readers.cells import (
+    FEATURE_HEADING,
+    GAPS,
+    SAMPLE_HEADING,
+    is_id_heading,
+    is_number,
+    plain_name,
+    tidy,
+)
 from omistat_containers.readers.column_types import typed_columns
 from omistat_containers.readers.tables import new_table
 from omistat_containers.readers.text.header import TextLayout
@@ -25,13 +33,18 @@ _VALUE_HEADING = re.compile(
 
 def read_long(layout: TextLayout) -> AnnData | None:
     """A file's table, if it is long."""
-    if _value_column(layout.header) is None:
+    names = [name for name in layout.header if name]
+    if _value_column(names) is None or len(set(names)) < len(names):
+        return None
+    first = [dict(zip(layout.header, cells, strict=False)) for _, cells in layout.first_rows]
+    first_rows = pd.DataFrame(first, columns=names, dtype=object)
+    if (keys := _keys(first_rows)) is None or all(first_rows[key].is_unique for key in keys[:2]):
         return None
     parts = chunks(layout, len(layout.header), dtype=object, na_filter=False)
     text = pd.concat(parts).set_axis(layout.header, axis=1).loc[:, list(map(bool, layout.header))]
     text = text.apply(lambda column: column.map({c: tidy(c) for c in column.unique()}))
     text = text[(text != "").any(axis=1)].astype(object)
-    if not text.columns.is_unique or (keys := _keys(text)) is None:
+    if (keys := _keys(text)) is None or not _is_long(text, *keys[:2]):
         return None
     options = layout.source.decimal, layout.separator
     if (values := typed_columns(text[[keys[2]]], *options)[keys[2]]).dtype.kind not in "if":
@@ -45,39 +58,45 @@ def read_long(layout: TextLayout) -> AnnData | None:
 
 def long_frame(frame: pd.DataFrame) -> AnnData | None:
     """A DataFrame's table, if it is long."""
-    keys = _keys(frame) if frame.columns.is_unique else None
-    if keys is None or frame[keys[2]].dtype.kind not in "iuf":
+    keys = _keys(frame) if frame.columns.is_unique and frame.index.dtype.kind == "i" else None
+    if keys is None or frame[keys[2]].dtype.kind not in "iuf" or not _is_long(frame, *keys[:2]):
         return None
     return new_table(*_pivoted(frame, *keys))
 
 
 def _value_column(names: list[str]) -> str | None:
-    """The column headed like values; among three, with samples and features, the third."""
-    names = [name for name in names if name]
+    """The column headed like values; among three, the last that is not headed like ids."""
     found = [name for name in names if _VALUE_HEADING.fullmatch(plain_name(name))]
-    rest = [n for n in names if not any(h.fullmatch(plain_name(n)) for h in _KEY_HEADINGS)]
-    if len(names) == 3 and len(rest) == 1:
-        return rest[0]
+    if len(names) == 3:
+        found += [name for name in reversed(names) if not is_id_heading(name)]
     return found[0] if found and len(names) >= 3 else None
 
 
 def _keys(frame: pd.DataFrame) -> tuple[str, str, str] | None:
-    """The columns of samples, features and values. A table is long if both kinds of id repeat.
+    """The columns that would hold the samples, the features and the values.
 
-    Each kind is the finest column headed like it, or else the first column that is left.
+    Each kind of id is in the finest column headed like it. Failing that, the samples are in the
+    first column, and the features in the column of text that best tells a sample's rows apart.
     """
-    if (value := _value_column(list(frame.columns))) is None:
+    if frame.empty or (value := _value_column(list(frame.columns))) is None:
         return None
     left = [name for name in frame.columns if name != value]
     headed = [[n for n in left if heading.fullmatch(plain_name(n))] for heading in _KEY_HEADINGS]
-    named = [max(names, key=lambda n: frame[n].nunique(), default=None) for names in headed]
-    others = iter(name for name in left if name not in named)
-    sample, feature = (name or next(others, None) for name in named)
-    if sample is None or feature is None or frame[sample].is_unique or frame[feature].is_unique:
+    samples = headed[0] or [name for name in left if name not in headed[1]][:1]
+    text = [n for n in left if n not in samples and not is_number(str(frame[n].iloc[0]))]
+    if not (samples and (features := headed[1] or text)):
         return None
-    if not any(named):
+    sample = max(samples, key=lambda name: frame[name].nunique())
+    return sample, min(features, key=lambda name: frame.duplicated([sample, name]).sum()), value
+
+
+def _is_long(frame: pd.DataFrame, sample: str, feature: str) -> bool:
+    """Whether both kinds of id repeat."""
+    if frame[sample].is_unique or frame[feature].is_unique:
+        return False
+    if not (is_id_heading(sample) or is_id_heading(feature)):
         warn(f"Took {sample!r} for the samples and {feature!r} for the features of a long table.")
-    return sample, feature, value
+    return True
 
 
 def _pivoted(

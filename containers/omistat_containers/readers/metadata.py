@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omistat_containers.errors import InputError, listing, warn
-from omistat_containers.ids import as_ids, is_among, n_matches, without_affix
+from omistat_containers.ids import as_ids, is_among, n_matches
 from omistat_containers.levels import respellings, warn_of_respellings
 from omistat_containers.readers.cells import (
     SAMPLE_HEADING,
@@ -131,8 +131,7 @@ def _indexed(
         cells = as_ids(table.iloc[:, column])
         return max(n_matches(axis, cells) / len(axis) for axis in axes)
 
-    usual = as_ids(table.iloc[:, position])
-    if axes and not share(position) and all(without_affix(a, usual) is None for a in axes):
+    if axes and not share(position):
         for other in (other for other in range(table.shape[1]) if share(other) == 1):
             warn(f"Took the ids from column {table.columns[other]!r}, which matches the table.")
             position = other

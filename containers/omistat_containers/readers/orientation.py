@@ -18,8 +18,8 @@ LINEAGE = re.compile(r"([dk]|sk|D_0)__|(Bacteria|Archaea|Eukaryota|Fungi|Viruses
 
 _FEATURE_ID = re.compile(r"[ACGTN]{30,}|[0-9a-f]{32}|(?i:z?otu|asv)[ _.-]?\d+|ENS[A-Z]+\d+[.\d]*")
 _COVARIATE = re.compile(
-    r"(?i)(.*[\W_])?(age|sex|gender|bmi|group|batch|time|event|status|dose|days?|weight|case"
-    r"|treatment|condition|disease|smok[a-z]+)([\W_].*)?"
+    r"(?i)([a-z]+[\W_])?(age|sex|gender|bmi|group|batch|time|event|status|dose|days?|weight"
+    r"|treatment|condition|disease|smok[a-z]+)([\W_]+[a-z]{2,}\W?)*"
 )
 
 
@@ -29,7 +29,10 @@ def matching_axis(rows: pd.Index, columns: pd.Index, ids: pd.Index) -> Axis | No
         return "rows"
     by_row, by_column = (n_matches(axis, ids) / max(1, len(axis)) for axis in (rows, columns))
     if not (by_row or by_column):
-        by_row, by_column = (without_affix(axis, ids) is not None for axis in (rows, columns))
+        # `OTU1` is no sample "1" with a prefix.
+        by_row, by_column = (
+            not _are_features(axis) and bool(without_affix(axis, ids)) for axis in (rows, columns)
+        )
     if by_row == by_column:
         return None
     return "rows" if by_row > by_column else "columns"
@@ -63,42 +66,39 @@ def sample_axis(grid: Grid, samples: pd.Index | None, features: pd.Index | None)
             ("If each row is a sample, use ", Argument("samples", "rows"), "."),
             ("If each column is, use ", Argument("samples", "columns"), "."),
         )
-    assumed: Axis = "rows" if says_samples else "columns"
+    in_rows = says_samples or _has_covariates(grid)
+    axis, other, found = ("rows", "columns", rows) if in_rows else ("columns", "rows", columns)
     if samples is None:
-        warn_of_assumed_axis(assumed, rows if says_samples else columns)
-    return assumed
-
-
-def warn_of_assumed_axis(axis: Axis, samples: pd.Index) -> None:
-    """Say which ids were taken for the samples', where nothing showed it."""
-    other = Argument("samples", "columns" if axis == "rows" else "rows")
-    warn(
-        f"Took the {axis} as samples: {counted(len(samples), 'sample')} ({listing(samples, 3)}).",
-        ("If the table is transposed, use ", other, "."),
-    )
+        warn(
+            f"Took the {axis} as samples: {counted(len(found), 'sample')} ({listing(found, 3)}).",
+            ("If the table is transposed, use ", Argument("samples", other), "."),
+        )
+    return "rows" if in_rows else "columns"
 
 
 def refuse_swapped(grid: Grid, metadata: pd.DataFrame) -> None:
-    """Refuse a table that looks like metadata, beside metadata that looks like a table."""
-    numbers = metadata.select_dtypes("number").columns
-    own = [*grid.columns, *grid.rows.columns]
-    if len(numbers) < max(2, 0.8 * metadata.shape[1]) or _are_features(grid.columns):
+    """Refuse a table that looks like metadata, beside metadata that looks like a larger table."""
+    numbers, rows = metadata.select_dtypes("number").columns, grid.rows.index
+    if len(numbers) < 0.8 * metadata.shape[1] or _are_features(grid.columns):
         return
-    if not metadata.index.isin(grid.rows.index).any() and grid.rows.index.isin(numbers).any():
-        looks_swapped = True
+    if rows.isin(metadata.index).any():
+        is_clinical = _has_covariates(grid) and not any(map(_COVARIATE.fullmatch, numbers))
+        looks_swapped = len(numbers) > len(grid.columns) and (is_clinical or _are_features(numbers))
     else:
-        has_covariates = [any(map(_COVARIATE.fullmatch, names)) for names in (own, numbers)]
-        looks_swapped = _are_features(numbers) or has_covariates == [True, False]
-    if looks_swapped and len(grid.columns) <= max(metadata.shape):
+        looks_swapped = rows.isin(numbers).mean() > 0.5
+    if looks_swapped:
         raise InputError(
-            f"The table and the metadata look swapped: the table has {listing(own, 3)}, "
+            f"The table and the metadata look swapped: the table has {listing(grid.columns, 3)}, "
             f"and the metadata holds numbers under {listing(numbers, 3)}.",
             "Swap the two files.",
             ("If they are right, confirm it with ", Argument("samples", "rows"), "."),
         )
 
 
+def _has_covariates(grid: Grid) -> bool:
+    return any(_COVARIATE.fullmatch(str(name)) for name in (*grid.columns, *grid.rows.columns))
+
+
 def _are_features(ids: pd.Index) -> bool:
-    if are_lineages(ids) or (len(ids) > 1 and all(LINEAGE.match(name) for name in ids[:2])):
-        return True
-    return all(_FEATURE_ID.fullmatch(name) for name in ids[:20])
+    has_lineage = are_lineages(ids) or any(LINEAGE.match(name) for name in ids[:20])
+    return has_lineage or all(_FEATURE_ID.fullmatch(name) for name in ids[:20])

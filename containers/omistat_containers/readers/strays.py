@@ -1,6 +1,7 @@
 """Take out of a plain table what is no feature: sums, tallies and the samples' covariates."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,13 @@ from omistat_containers.readers.orientation import LINEAGE
 from omistat_containers.readers.tables import new_table
 
 _HTSEQ_TALLY = re.compile("__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)")
-_UNNAMED_TAXON = re.compile(r"(?i)unassigned|unclassified|unknown|other|remainder")
-_TOTAL = re.compile(r"(?i)(grand[\W_]*)?(totals?|sum)([\W_]*(reads|counts?))?")
+_TAXON = re.compile(r"(?i);|__|^(unassigned|unclassified|unknown|others?|remainder|bacteria)$")
+_TOTAL = re.compile(
+    r"(?i)(grand.?)?(totals?|sum)(.?(reads|counts?))?|((n|num|number).?)?reads|(read.?)?depth"
+    r"|lib(rary)?.?size"
+)
 _ALSO_SAMPLE_NAMES = ("start", "end")
+_ROUNDING = 1e-3
 _CLEARLY_MOST = 10  # times as many columns as all the others
 
 
@@ -38,15 +43,20 @@ def plain_table(grid: Grid, samples_in_rows: bool, metadata: pd.DataFrame | None
         warn(f"Took {listing(var.index[aside])} as metadata, not as features.")
     _warn_of_annotations(grid, samples_in_rows)
     aside |= np.array([bool(_HTSEQ_TALLY.fullmatch(name)) for name in var.index], bool)
-    if aside.any():
-        names = var.index[aside].str.lstrip("_")
-        obs = pd.concat([obs, pd.DataFrame(values[:, aside], obs.index, names)], axis=1)
-        values, var = values[:, ~aside], var[~aside]
+    values, obs, var = _moved_to_obs(values, obs, var, aside)
     if (sums := _sums(values, obs.index)).any():
         values, obs = values[~sums], obs[~sums]
-    if (sums := _sums(values.T, var.index)).any():
-        values, var = values[:, ~sums], var[~sums]
+    values, obs, var = _moved_to_obs(values, obs, var, _sums(values.T, var.index))
     return new_table(values, obs, var)
+
+
+def _moved_to_obs(
+    values: Array, obs: pd.DataFrame, var: pd.DataFrame, columns: Bools
+) -> tuple[Array, pd.DataFrame, pd.DataFrame]:
+    if not columns.any():
+        return values, obs, var
+    moved = pd.DataFrame(values[:, columns], obs.index, var.index[columns].str.lstrip("_"))
+    return values[:, ~columns], pd.concat([obs, moved], axis=1), var[~columns]
 
 
 def _in_metadata(
@@ -72,9 +82,9 @@ def _beside_the_features(grid: Grid, known: Bools) -> Bools:
     into runs, and the features are the last run if it is the longest, or any that is far longer.
     """
     is_lineage = np.array([bool(LINEAGE.match(name)) for name in grid.columns])
-    if is_lineage.sum() > 1:
-        is_taxon = [";" in name or _UNNAMED_TAXON.search(name) for name in grid.columns]
-        return ~(is_lineage | np.array(list(map(bool, is_taxon))))
+    if is_lineage.any():
+        is_taxon = np.array([bool(_TAXON.search(name)) for name in grid.columns])
+        return ~(is_lineage | is_taxon)
     # A column with one text throughout may be a feature that is always "ND".
     text = [
         column.dtype.kind not in "iuf" and column.nunique() > 1 for _, column in grid.rows.items()
@@ -106,24 +116,34 @@ def _warn_of_annotations(grid: Grid, samples_in_rows: bool) -> None:
 
 
 def _sums(values: Array, names: pd.Index) -> Bools:
-    """Which rows are the sum of the others, or are called a total and are at least that.
-
-    Only the largest row can be the sum. Without the name, chance must be ruled out by three
-    columns and two other rows; a lineage is left for the choice of a rank.
-    """
-    found = np.array([bool(_TOTAL.fullmatch(name)) for name in names], bool)
-    if len(names) < 2:
-        return found & False
-    with np.errstate(invalid="ignore", over="ignore"):
-        totals = values.sum(axis=0)
-        if np.isnan(totals).any():
-            totals = np.nansum(values, axis=0)
-        for i in np.flatnonzero(found):
-            found[i] = (2 * values[i] >= totals - 1e-3 * np.abs(totals)).all()
-        largest = int(np.nan_to_num(values[:, np.argmax(totals)]).argmax())
-        if min(values.shape) >= 3 and not LINEAGE.match(names[largest]):
-            is_sum = np.allclose(2 * values[largest], totals, rtol=1e-3, atol=0)
-            found[largest] |= is_sum and np.count_nonzero(values.any(axis=1)) >= 3
+    """Which rows are the sum of the others, or are called a total and are at least that."""
+    found = np.zeros(len(names), bool)
+    if len(names) > 1:
+        is_finite = values.dtype.kind != "f" or np.isfinite(values).all()
+        values = values if is_finite else np.nan_to_num(values, posinf=0, neginf=0)
+        for i in (i for i, name in enumerate(names) if _TOTAL.fullmatch(name)):
+            others = values.sum(axis=0) - values[i]
+            found[i] = (values[i] >= others - _ROUNDING * np.abs(others)).all()
+        found[list(_exact_sums(values, names))] = True
     if found.any():
-        warn(f"Left out {listing(names[found])}, which is the sum of the others.")
+        warn(f"Left out {listing(names[found])}, which is the sum of the others or their total.")
     return found
+
+
+def _exact_sums(values: Array, names: pd.Index) -> Iterator[int]:
+    """Rows that are the sum of all the others, or of most of them that precede it.
+
+    Three columns and two rows to add rule out chance. Lineages are left for a choice of rank.
+    """
+    probe = values[:, values.sum(axis=0).argmax()].astype(float)
+    running = np.cumsum(probe)
+    ends_run = np.isclose(2 * probe, running, _ROUNDING, 0) & (
+        2 * np.arange(len(probe)) > len(probe)
+    )
+    is_whole = np.isclose(2 * probe, running[-1], _ROUNDING, 0)
+    for i in np.flatnonzero((ends_run | is_whole) & (probe != 0)).tolist():
+        part = values if is_whole[i] else values[: i + 1]
+        is_enough = min(np.count_nonzero(part.any(axis=1)), np.count_nonzero(values[i])) >= 3
+        is_sum = np.allclose(2 * values[i], part.sum(axis=0), _ROUNDING, 0)
+        if is_sum and is_enough and not LINEAGE.match(names[i]):
+            yield i

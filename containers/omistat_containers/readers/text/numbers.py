@@ -80,10 +80,10 @@ def _parse(roles: ColumnRoles, mark: Decimal | None) -> tuple[pd.DataFrame, Arra
     """The annotations by id, and the matrix, without blank rows and remarks."""
     width, texts, blocks = len(roles.names), [], []
     words = sorted(set(range(width)) - set(roles.numbers))
-    options = {"converters": dict.fromkeys(words, " {}".format)}  # padded, so that "NA" stays text
+    padded = dict.fromkeys(words, " {}".format)  # so that "NA" stays text
     is_small = roles.layout.source.plain.stat().st_size < _EXACT_BYTES
-    options |= {"na_values": GAPS, "decimal": mark or "."} | (_EXACT if is_small else {})
-    for chunk in chunks(roles.layout, width, **options):
+    options = {"converters": padded, "na_values": GAPS, "decimal": mark or "."}
+    for chunk in chunks(roles.layout, width, **options, **(_EXACT if is_small else {})):
         text = chunk[words].map(tidy).astype(object)
         ids = [f"row{i + 1}" for i in chunk.index] if roles.ids is None else text[roles.ids]
         ids = pd.Index(list(ids), dtype=object)

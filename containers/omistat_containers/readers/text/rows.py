@@ -40,7 +40,8 @@ def split(text: Iterable[str], separator: str) -> Iterator[Row]:
         if reader.line_num > line + 1 and any(_holds_rows(c, separator) for c in cells):
             raise InputError(f"A quote opened on line {line + 1} is not closed.", "Remove it.")
         line = reader.line_num
-        if any(cells := [tidy(cell) for cell in cells]):
+        tidied = {cell: tidy(cell) for cell in set(cells)}
+        if any(cells := list(map(tidied.__getitem__, cells))):
             yield line, cells
 
 
