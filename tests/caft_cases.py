@@ -6,6 +6,7 @@ from pathlib import Path
 import anndata as ad
 import pandas as pd
 
+import omistat as om
 from support import public_data
 
 FOLDER = Path(__file__).parent / "caft" / "reference"
@@ -52,3 +53,11 @@ def arguments(case):
         "score": case["score"],
         "correction": case["adjust"],
     }
+
+
+def table(data, test="group", **options):
+    return om.get.caft_df(om.tl.caft(data, test, copy=True, **options))
+
+
+def assert_same(first, second):
+    pd.testing.assert_frame_equal(first, second, rtol=1e-6, atol=1e-7)

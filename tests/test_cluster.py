@@ -31,8 +31,13 @@ def client():
 
 
 def caft(**workers):
-    adata = om.sim.microbiome(200, 150, depth_ratio=3)
-    return om.get.dataset(adata.om.caft("group", adjust="age", n_boot=12, **workers))
+    adata = om.sim.microbiome(400, 400, depth_ratio=3)
+    return om.get.dataset(adata.om.caft("group", adjust="age", **workers))
+
+
+def published_caft(**workers):
+    adata = om.sim.microbiome(200, 150)
+    return om.get.dataset(adata.om.caft("group", n_boot=12, mode="published", **workers))
 
 
 def survbal(**workers):
@@ -53,7 +58,7 @@ def topics(**workers):
     return om.get.dataset(om.sim.microbiome(30, 40).om.topics(3, n_starts=3, **workers))
 
 
-@pytest.mark.parametrize("analysis", [caft, survbal, ascend, topics])
+@pytest.mark.parametrize("analysis", [caft, published_caft, survbal, ascend, topics])
 def test_threads_and_cluster_agree(analysis, client):
     expected = analysis(n_jobs=1)
     xr.testing.assert_identical(analysis(n_jobs=2), expected)
@@ -116,7 +121,7 @@ def losing_a_worker(client, caplog):
     return run
 
 
-@pytest.mark.parametrize("analysis", [caft, survbal, ascend, topics])
+@pytest.mark.parametrize("analysis", [caft, published_caft, survbal, ascend, topics])
 def test_a_killed_worker_changes_nothing(analysis, losing_a_worker):
     xr.testing.assert_identical(losing_a_worker(analysis), analysis(n_jobs=1))
 

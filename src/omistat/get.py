@@ -13,7 +13,7 @@ from omistat_methods.ascend.results import (
     true_ancestral,
 )
 from omistat_methods.associate.results.tables import associate_df
-from omistat_methods.caft.results import caft_df
+from omistat_methods.caft.results.table import caft_df
 from omistat_methods.famt.results import (
     famt_associations,
     famt_df,

@@ -2,7 +2,9 @@
 
 from omistat_methods.ascend.tool.ascend import ascend
 from omistat_methods.associate.tool.associate import associate
-from omistat_methods.caft.tool import caft, caft_estimate, caft_test
+from omistat_methods.caft.tool.caft import caft
+from omistat_methods.caft.tool.caft_estimate import caft_estimate
+from omistat_methods.caft.tool.caft_test import caft_test
 from omistat_methods.famt.tool.famt import famt
 from omistat_methods.famt.tool.remove_factors import remove_factors
 from omistat_methods.kmer_topics.tool.project_topics import project_topics

@@ -1,31 +1,55 @@
 """CAFT's declaration."""
 
 from omistat_containers.runs import Run
-from omistat_methods.caft import results
-from omistat_methods.caft.tool import caft, caft_estimate
+from omistat_methods.caft.results import wording
+from omistat_methods.caft.results.table import caft_df
+from omistat_methods.caft.tool.caft import caft
+from omistat_methods.caft.tool.caft_estimate import caft_estimate
 from omistat_methods.common import method as m
 from omistat_methods.common.calls import Call
+from omistat_methods.common.contrasts import CONTRAST_PVALUE, CONTRASTS, read_contrast
 from omistat_methods.common.feature_tests import LEGEND
 from omistat_methods.common.method import Command, Contents, Example, Field, Form, Method
 from omistat_methods.common.plots import usual_plots
+from omistat_methods.common.pooling.forest import pooled_contents
+from omistat_methods.common.pooling.variables import is_pooled
 
 
-def _contents(run: Run) -> Contents:
-    table = run.call(results.caft_df)
+def _contents(run: Run, *, pair: str | None = None) -> Contents:
+    """The table and plots of a run.
+
+    Parameters
+    ----------
+    pair
+        Show one comparison of a variable with several levels, such as "site: tongue vs gut".
+    """
+    if is_pooled(run):
+        return pooled_contents(run)
+    table = run.call(caft_df, contrast=pair)
     legend = "A row per taxon. A positive log2fc means more abundant, against the typical taxon."
-    return Contents(table, f"{legend} {LEGEND}", usual_plots(run), table["pvalue"])
+    has_pairs = CONTRAST_PVALUE in run
+    if has_pairs and pair is None:
+        legend += " pvalue tests all comparisons together, and pvalue[…] each by itself."
+    return Contents(
+        table,
+        f"{legend} {LEGEND}",
+        usual_plots(run, pair),
+        table["pvalue"],
+        choices={"pair": list(run[CONTRASTS])} if has_pairs else {},
+        findings=read_contrast(run, pair).findings() if pair else (),
+    )
 
 
 CAFT = Method(
     name="caft",
     function=caft,
     title="CAFT: differential abundance",
-    citation=results.CITATION,
-    findings=results.findings,
-    procedure=results.procedure,
+    citation=wording.CITATION,
+    findings=wording.findings,
+    procedure=wording.procedure,
     contents=_contents,
     command=Command(
-        "Find differentially abundant taxa in read counts.",
+        "Find differentially abundant taxa, in counts or relative abundances.",
         "TABLE --metadata FILE --test NAME --out DIR [options]",
         [
             "table.qza --metadata meta.tsv --test smoker --adjust sex --out res",
@@ -34,19 +58,19 @@ CAFT = Method(
         ],
     ),
     form=Form(
-        "Which taxa differ with a variable? Needs read counts.",
+        "Which taxa differ with a variable? Takes counts or relative abundances.",
         (
             *(m.MOD, m.TEST, m.REFERENCE, m.ADJUST, m.FDR, m.MISSING),
-            *(m.PREVALENCE, m.MODE, m.SUBJECT),
-            Field("intervals", "Confidence intervals", "switch", advanced=True),
-            Field("n_boot", "Bootstrap replicates", "number", advanced=True),
+            *(m.SUBJECT, m.COHORT, m.PREVALENCE, m.MODE),
+            Field("intervals", "Confidence intervals (as published)", "switch", advanced=True),
+            Field("n_boot", "Bootstrap replicates (as published)", "number", advanced=True),
             m.SEED,
         ),
     ),
     example=Example(
         "taxa in cases and controls",
         Call("sim.microbiome", ()),
-        {"test": "group", "adjust": ["sex"], "intervals": True},
+        {"test": "group", "adjust": ["sex"]},
     ),
 )
 
@@ -54,7 +78,7 @@ CAFT_ESTIMATE = Method(
     name="caft_estimate",
     function=caft_estimate,
     title="CAFT: fitted model",
-    citation=results.CITATION,
-    findings=results.fit_findings,
-    procedure=results.model_text,
+    citation=wording.CITATION,
+    findings=wording.fit_findings,
+    procedure=wording.model_text,
 )

@@ -107,11 +107,13 @@ class StoredContrast:
     significant: Bools
     is_joint: bool
     """Whether the p-values test all contrasts together, since the run has no others."""
+    sign: int = 1
+    """−1 if the run stores the comparison the other way round."""
 
     def reversed(self, label: str) -> Self:
         """The same comparison, seen from the other level."""
         limits = None if self.limits is None else -self.limits[::-1]
-        return replace(self, label=label, effect=-self.effect, limits=limits)
+        return replace(self, label=label, effect=-self.effect, limits=limits, sign=-self.sign)
 
     def ranked(self) -> Array:
         """The positions of the features that have a result, the smallest p-value first."""
@@ -143,6 +145,13 @@ class StoredContrast:
         effects = self.effect[self.significant]
         up, down = direction(self.label, True), direction(self.label, False).split()[0]
         return f"{np.sum(effects > 0):,} {up}, {np.sum(effects < 0):,} {down}"
+
+    def findings(self) -> list[str]:
+        """Sentences on this contrast alone."""
+        lines = [f"{self.label}, by its own test: {self.tally()}."]
+        if named := self.strongest():
+            lines.append(f"Strongest there ({self.run[EFFECT_LABEL]}): {named}.")
+        return lines
 
     def strongest(self, most: int = 5) -> str:
         """The significant features with the smallest p-values, named with their effects."""
@@ -208,7 +217,7 @@ def contrast_findings(run: Run, most: int = 6) -> list[str]:
     if len(top := np.argsort(run[PVALUE], kind="stable")[: min(5, run[SIGNIFICANT].sum())]):
         lines.append(f"Strongest: {'; '.join(feature_labels(run.adata, top, run.label))}.")
     own = [contrast for contrast in contrasts if not contrast.is_joint]
-    lines += [f"{contrast.label}, by its own test: {contrast.tally()}." for contrast in own[:most]]
+    lines += [contrast.findings()[0] for contrast in own[:most]]
     if len(own) > most:
         lines.append(f"The run holds {counted(len(own) - most, 'more comparison')}.")
     return lines

@@ -13,13 +13,14 @@ import numpy as np
 from scipy import sparse
 
 from omistat_containers.arrays import Array, Floats, Ints, all_whole
-from omistat_containers.counts import COUNTS_LAYER, all_features, refuse_cells
-from omistat_containers.errors import InputError, check_size, counted, listing
+from omistat_containers.counts import COUNTS_LAYER, all_features, check_counts, refuse_empty
+from omistat_containers.errors import InputError, check_size
 from omistat_containers.matrix import BLOCK_CELLS, Matrix
-from omistat_containers.messages import Argument, Function
+from omistat_containers.messages import Argument
 from omistat_containers.notes import get_note
 from omistat_containers.selection import Selection
 from omistat_containers.taxonomy import check_one_rank
+from omistat_containers.units import units_of
 
 TableKind: TypeAlias = Literal["counts", "profiles"]
 
@@ -156,23 +157,13 @@ def _check_abundances(selection: Selection, values: sparse.csc_array) -> None:
             else "Use the table from before it was transformed.",
         )
     if len(data) and not (data.min() > 0 and np.isfinite(data.max())):
-        refuse_cells(
-            selection,
-            lambda x: ~(np.isfinite(x) & (x >= 0)),
-            fault="Abundances cannot be negative, infinite or missing",
-            remedy="Correct the value; an absent feature has 0.",
-        )
-    if not (seen := np.bincount(values.indices, minlength=values.shape[0])).all():
-        empty = selection.samples[seen == 0]
-        raise InputError(
-            f"Found {counted(len(empty), 'empty sample')}, with no reads: {listing(empty)}.",
-            ("Leave empty samples out with ", Function("pp.filter_samples"), "."),
-            ("Or choose the samples with ", Argument("mask_obs"), "."),
-        )
+        check_counts(selection)  # which locates the value
+    refuse_empty(selection.samples[np.bincount(values.indices, minlength=values.shape[0]) == 0])
 
 
 def _are_logs(selection: Selection, data: Floats) -> bool:
-    if selection.layer is None and "log" in str(get_note(selection.adata, "units")):
+    was_logged = selection.layer is None and "log" in str(get_note(selection.adata, "units"))
+    if was_logged and "log" in str(units_of(selection.adata)):
         return True
     low, high = data.min(), data.max()
     if low < 0:

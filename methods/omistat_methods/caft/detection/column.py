@@ -20,6 +20,7 @@ from omistat_methods.caft.detection.scores import (
     SCORE_NAMES,
     Scorer,
     reliability,
+    strongest_score,
 )
 from omistat_methods.caft.detection.typical import TypicalTrend
 from omistat_methods.caft.detection.variance import (
@@ -30,6 +31,8 @@ from omistat_methods.caft.detection.variance import (
 )
 from omistat_methods.common.tasks import Runner
 from omistat_methods.preprocessing.composition import Composition
+
+_SOME_EVIDENCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,12 @@ class ColumnResult:
         """NaN throughout."""
         pvalue, weight, log2fc, se = np.full((4, n_taxa), np.nan)
         return cls(pvalue, np.full((len(SCORE_NAMES), n_taxa), np.nan), weight, log2fc, se)
+
+    @property
+    def is_mixed(self) -> Bools:
+        """Whether the strongest score has evidence, and opposes the fold change."""
+        strongest = np.choose(strongest_score(self.z), self.z)
+        return (strongest * self.log2fc < 0) & (self.pvalue < _SOME_EVIDENCE)
 
 
 @dataclass(frozen=True)
@@ -92,8 +101,8 @@ def analyse_column(
     observed, expected = np.hstack([part.disagreement for part in parts]) @ weight
     sd = np.sqrt(variance * max(1, observed / (expected + 1e-12)) + extra)
     z = statistic / sd
-    result = ColumnResult.untested(len(chosen))
-    change, gain = np.hstack([part.effects for part in parts]) / math.log(2)
+    result, to_log2fc = ColumnResult.untested(len(chosen)), 1 / math.log(2) / design.unit
+    change, gain = np.hstack([part.effects for part in parts]) * to_log2fc
     result.weight[chosen], result.log2fc[chosen] = weight, change
     if design.is_testable:
         p = _score_pvalues(z, parts, design)
@@ -102,7 +111,7 @@ def analyse_column(
         result.z[:, chosen] = np.sign(z) * exact
         # Rescaled so that the limits exclude 0 just when mid's p-value is below 0.05.
         result.se[chosen] = gain * sd[MID] * (np.abs(z[MID]) + 1e-9) / (exact[MID] + 1e-9)
-    return ColumnResult(**vars(result) | {"typical_log2fc": shift / math.log(2)})
+    return ColumnResult(**vars(result) | {"typical_log2fc": shift * to_log2fc})
 
 
 def _thin(

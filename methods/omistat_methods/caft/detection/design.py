@@ -62,7 +62,9 @@ class ColumnDesign:
     """The design for testing one column."""
 
     x: Floats
-    """The centred column."""
+    """The standardised column."""
+    unit: float
+    """Its standard deviation in the user's units."""
     basis: Floats
     """Orthonormal columns for the adjustments. Within subjects, their means are removed first."""
     layout: SubjectLayout
@@ -71,19 +73,20 @@ class ColumnDesign:
     @classmethod
     def build(cls, x: Floats, adjust: Floats | None = None, subject: Ints | None = None) -> Self:
         """From the column, samples × adjustments (without an intercept), and subjects' numbers."""
-        x, ones = x - x.mean(), np.ones((len(x), 1))
+        unit, ones = float(x.std()) or 1.0, np.ones((len(x), 1))
+        x = (x - x.mean()) / unit
         others = ones[:, :0] if adjust is None else adjust - adjust[:1]
         others = others / np.maximum(np.linalg.norm(others, axis=0), 1e-300)
         basis = _orthonormal(np.hstack([ones / np.sqrt(len(x)), others]))
         subjects = None if subject is None else Subjects.of(subject)
         if subjects is None or len(subjects.visits) == len(x):
-            return cls(x, basis, SubjectLayout.INDEPENDENT, None)
+            return cls(x, unit, basis, SubjectLayout.INDEPENDENT, None)
         left = x - basis @ (basis.T @ x)
         if np.sum(subjects.deviations(left) ** 2) < (0.5 - _NEGLIGIBLE) * (left @ left):
-            return cls(x, basis, SubjectLayout.BETWEEN, subjects)
+            return cls(x, unit, basis, SubjectLayout.BETWEEN, subjects)
         few = len(subjects.visits) <= FEW_SUBJECTS
         layout = SubjectLayout.WITHIN_FEW if few else SubjectLayout.WITHIN
-        return cls(x, _orthonormal(subjects.deviations(basis)), layout, subjects)
+        return cls(x, unit, _orthonormal(subjects.deviations(basis)), layout, subjects)
 
     @property
     def n(self) -> int:

@@ -11,7 +11,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from omistat_containers.arrays import Array, Bools, Floats
+from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_methods.caft.detection.cells import Cells
 
 SCORE_NAMES = ("presence", "mid", "top", "carriers")
@@ -62,6 +62,11 @@ def middle(levels: Floats) -> Floats:
     total = levels[0] + levels[1]
     total *= 0.5
     return total
+
+
+def strongest_score(z: Floats) -> Ints:
+    """For scores × taxa deviates; the first, of scores that are equal but for rounding."""
+    return np.nan_to_num(np.abs(z)).round(6).argmax(axis=0)
 
 
 def reliability(carriers: Array) -> Floats:

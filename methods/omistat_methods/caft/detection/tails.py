@@ -26,6 +26,11 @@ def normal_deviate(p: Floats) -> Floats:
     return -scipy.special.ndtri(np.maximum(p, 1e-300) / 2)
 
 
+def chi_square(p: Floats, df: int) -> Floats:
+    """The χ² that has this p-value."""
+    return normal_deviate(p) ** 2 if df == 1 else scipy.special.chdtri(df, p)
+
+
 def score_atoms(values: Floats, presence: Floats) -> Floats:
     """Rows × units scores as 2 × rows × a few atoms: their values, and their mass in units.
 

@@ -9,9 +9,9 @@ from omistat_containers.design import as_factor
 from omistat_containers.errors import InputError, unknown
 from omistat_containers.selection import Container, Mask, Missing, select
 from omistat_containers.taxonomy import feature_labels
+from omistat_methods.caft.tool.inputs import read_table
 from omistat_methods.common.drawing import BLUE, DARK_GREY, RED, axes, literal, wrapped
 from omistat_methods.common.public import public
-from omistat_methods.preprocessing.composition import read_composition
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,7 +61,7 @@ def abundance(
             "Bin it first.",
             column=group,
         )
-    table = read_composition(selection)
+    table = read_table(selection, None)
     amounts = table.values[:, position].toarray()[:, 0]
     values, axis_label = amounts / table.totals, "Relative abundance"
     if scale == "neglog10":

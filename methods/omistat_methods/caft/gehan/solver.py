@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from omistat_containers.arrays import Array, Floats
-from omistat_methods.caft.atoms import Atoms
-from omistat_methods.caft.cutting_planes import add_plane
-from omistat_methods.caft.sorting import resort
+from omistat_methods.caft.gehan.cutting_planes import add_plane
+from omistat_methods.caft.gehan.sorting import resort
+from omistat_methods.caft.gehan.times import CensoredTimes
 from omistat_methods.common.kernels import kernel
 
 _ROUNDING = 4e-15
@@ -20,7 +20,9 @@ _STEP = 0.3  # of the way from the best point to the planes' minimiser, which al
 _REACH = 0.25  # the most that one coordinate's first move may spread the residuals
 
 
-def fit_gehan(atoms: Atoms, x: Floats, ridge: float, start: Floats, offset: Floats) -> Floats:
+def fit_gehan(
+    times: CensoredTimes, x: Floats, ridge: float, start: Floats, offset: Floats
+) -> Floats:
     """Each taxon's coefficients of the centred samples × p design `x`.
 
     `offset` (taxa × samples) is a known part of the fit. A taxon gets NaN if its `start` is NaN,
@@ -28,16 +30,13 @@ def fit_gehan(atoms: Atoms, x: Floats, ridge: float, start: Floats, offset: Floa
     """
     coef = np.array(start, order="C")
     if x.shape[1]:
-        _fit_taxa(*atoms, np.array(x.T, order="C"), offset, x.std(axis=0), ridge, coef)
+        _fit_taxa(*times, np.array(x.T, order="C"), offset, x.std(axis=0), ridge, coef)
     return coef
 
 
 @kernel
 def _fit_taxa(
-    starts: Array,
-    sample: Array,
     times: Floats,
-    weights: Floats,
     events: Floats,
     design: Floats,
     offset: Floats,
@@ -45,32 +44,30 @@ def _fit_taxa(
     ridge: float,
     coef: Floats,
 ) -> None:
-    p = len(design)
+    p, m = design.shape
     planes, q, r = np.empty((p + 2, p + 1)), np.empty((p + 1, p)), np.empty((p + 1, p))
     shares, move = np.empty(p + 2), np.empty(p + 2)
     minimiser, best, query = np.empty(p), np.empty(p), np.empty(p)
     for j in range(len(coef)):
         if math.isnan(coef[j, 0]):
             continue
-        first, m = starts[j], starts[j + 1] - starts[j]
-        weight, event = weights[first : first + m], events[first : first + m]
-        table = np.empty((p + 1, m))  # the atoms' x, and last −t, so that e = −(β, 1)ᵀtable
+        event = events[j]
+        table = np.empty((p + 1, m))  # the samples' x, and last −t, so that e = −(β, 1)ᵀtable
         residual, keys = np.empty(m), np.empty(m)
         order, scratch = np.empty(m, np.uint32), np.empty(5 * m + 2, np.uint32)
-        mean_time = time_size = total_weight = total_event = 0.0
+        mean_time = time_size = total_event = 0.0
         for a in range(m):
             order[a] = a
             for k in range(p):
-                table[k, a] = design[k, sample[first + a]]
-            table[p, a] = offset[j, sample[first + a]] - times[first + a]
+                table[k, a] = design[k, a]
+            table[p, a] = offset[j, a] - times[j, a]
             mean_time += table[p, a] / m
-            total_weight += weight[a]
             total_event += event[a]
         for a in range(m):
             table[p, a] -= mean_time
             time_size += abs(table[p, a]) / m
         time_size = max(time_size, _REACH)  # where all times tie, the first moves set the scale
-        noise = _ROUNDING * total_weight * total_event
+        noise = _ROUNDING * m * total_event
 
         for k in range(p):
             best[k] = minimiser[k] = coef[j, k]
@@ -84,7 +81,7 @@ def _fit_taxa(
                 query[k] = minimiser[k] - (1 - step) * (minimiser[k] - best[k])
             _residuals(table, query, residual)
             resort(residual, order, keys, scratch)
-            _plane(table, weight, event, total_weight, order, residual, planes, size)
+            _plane(table, event, order, residual, planes, size)
 
             objective, cut, scale = planes[size, p], planes[size, p] - planes[0, p], time_size
             for k in range(p):
@@ -120,21 +117,13 @@ def _residuals(table: Floats, beta: Floats, residual: Floats) -> None:
 
 @kernel(reorder_sums=True)
 def _plane(
-    table: Floats,
-    weight: Floats,
-    event: Floats,
-    total_weight: float,
-    order: Array,
-    score: Floats,
-    planes: Floats,
-    row: int,
+    table: Floats, event: Floats, order: Array, score: Floats, planes: Floats, row: int
 ) -> None:
     """Write the plane −Σ s (t − xᵀβ) of the rank scores s under `order`."""
-    weight_above, events_below = total_weight, 0.0
+    events_below = 0.0
     for i in range(len(order)):
         a = order[i]
-        weight_above -= weight[a]
-        score[a] = event[a] * weight_above - weight[a] * events_below
+        score[a] = event[a] * (len(order) - 1 - i) - events_below
         events_below += event[a]
     for k in range(len(table)):
         total = 0.0

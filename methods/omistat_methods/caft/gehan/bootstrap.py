@@ -4,26 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omistat_containers.arrays import Bools, Floats, Ints
-from omistat_methods.caft.atoms import make_atoms
-from omistat_methods.caft.centre import centre
-from omistat_methods.caft.model import Model
+from omistat_containers.arrays import Floats, Ints
+from omistat_methods.caft.gehan.centre import centre
+from omistat_methods.caft.gehan.model import GehanModel
+from omistat_methods.caft.gehan.times import censored_times
 from omistat_methods.common.tasks import spans
 
 _BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True)
-class Resampler:
+class RowResampler:
     """Refits the tested taxa on resampled rows."""
 
     counts: Floats
     """Taxa × samples."""
     depth: Floats
-    model: Model
+    model: GehanModel
     gamma: Floats
-    typical: Bools
-    """The taxa that make up the centre."""
     recentre: bool
     """Whether to subtract each replicate's centre, as the observed effects had theirs."""
 
@@ -31,17 +29,15 @@ class Resampler:
         """The taxa × d null effects w*, NaN where unusable, and the replicate's centre."""
         effects = np.full((len(self.counts), len(self.gamma)), np.nan)
         if self.depth[rows].all():
-            # A row keeps its thinning, so that the rows stay as alike in depth as those observed.
-            share = None if self.model.share is None else self.model.share[rows]
             for taxa in spans(len(effects), _BLOCK_CELLS // len(rows)):
-                atoms = make_atoms(self.counts[taxa, rows], self.depth[rows], share)
-                effects[taxa] = self.model.fit(atoms, atoms.prevalence() > 0) @ self.gamma.T
-        middle = centre(effects[self.typical])
+                times = censored_times(self.counts[taxa, rows], self.depth[rows])
+                effects[taxa] = self.model.fit(times) @ self.gamma.T
+        middle = centre(effects)
         return effects - middle if self.recentre else effects, middle
 
 
 def resample(
-    seeds: list[np.random.SeedSequence], resampler: Resampler, canonical: Ints
+    seeds: list[np.random.SeedSequence], resampler: RowResampler, canonical: Ints
 ) -> list[tuple[Floats, Floats]]:
     """A replicate per seed. Drawing in a `canonical` order makes the rows' order irrelevant."""
     n, place = len(canonical), np.argsort(canonical)

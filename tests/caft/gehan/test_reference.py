@@ -6,17 +6,17 @@ from numpy.testing import assert_allclose
 
 import caft_cases as cases
 import omistat as om
-from omistat_methods.caft.atoms import make_atoms
-from omistat_methods.caft.bootstrap import Resampler, bootstrap_pvalues
-from omistat_methods.caft.model import Model
-from omistat_methods.caft.scores import RankedAtoms
+from omistat_methods.caft.gehan.bootstrap import RowResampler, bootstrap_pvalues
+from omistat_methods.caft.gehan.model import GehanModel
+from omistat_methods.caft.gehan.scores import RankedTimes
+from omistat_methods.caft.gehan.times import censored_times
 
 NEAR_TIES = ("large", "crc_species")
 
 
-def run(name, mode="published"):
+def run(name):
     adata, case, expected = cases.load(name)
-    om.tl.caft(adata, **cases.arguments(case), mode=mode)
+    om.tl.caft(adata, **cases.arguments(case), mode="published")
     return adata, case, expected.loc[adata.var_names], om.get.dataset(adata)
 
 
@@ -75,11 +75,11 @@ def test_each_step_equals_the_original(taxon):
     stored = json.loads((cases.FOLDER / "steps.json").read_text())[taxon]
     adata = cases.simulated("binary")
     x = adata.obs.to_numpy(float) - adata.obs.mean().to_numpy()
-    atoms = make_atoms(adata[:, taxon].X.T.astype(float), adata.X.sum(axis=1).astype(float), None)
-    ranked = RankedAtoms(atoms, np.array([x @ stored["beta"]]))
+    times = censored_times(adata[:, taxon].X.T.astype(float), adata.X.sum(axis=1).astype(float))
+    ranked = RankedTimes(times, np.array([x @ stored["beta"]]))
     sums, compensated = ranked.martingale_terms(x)
-    assert_allclose(atoms.time, steps["t"], rtol=1e-10)
-    assert_allclose(ranked.rank_scores()[0][0], steps["s"], atol=1e-10)
+    assert_allclose(times.time[0], steps["t"], rtol=1e-10)
+    assert_allclose(ranked.rank_scores()[0], steps["s"], atol=1e-10)
     assert_allclose(sums[0], steps[["A_group", "A_sex"]], atol=1e-10)
     assert_allclose(compensated[0], steps[["mr_resid_group", "mr_resid_sex"]], atol=1e-10)
     for score in ("rank", "Cox", "martingale"):
@@ -118,8 +118,8 @@ def test_bootstrap_from_stored_indices(name):
     tested = expected["exact_p"].notna().to_numpy()
     counts, gamma = adata.X[:, tested].T.astype(float), np.array(case["Gamma"], float)
     depth = counts.sum(axis=0)
-    model = Model.build(adata.obs.to_numpy(float), depth, regularize=True, rescale=False)
-    resampler = Resampler(counts, depth, model, gamma, np.ones(len(counts), bool), recentre=True)
+    model = GehanModel((adata.obs - adata.obs.mean()).to_numpy(float), depth, regularize=True)
+    resampler = RowResampler(counts, depth, model, gamma, recentre=True)
     indices = cases.read(f"{name}_indices", header=None, index_col=None).to_numpy()
     replicates = np.stack([resampler.replicate(rows)[0] for rows in indices], axis=1)
     exact = stored_replicates(name, "exact", expected.index[tested], len(gamma))
@@ -131,24 +131,17 @@ def test_bootstrap_from_stored_indices(name):
     )
 
 
-@pytest.mark.parametrize(
-    ("column", "counts", "test", "subject"),
-    [
-        ("p_depth", "additions", "group", None),
-        ("p_skew", "binary", "dose", None),
-        ("p_subject", "binary", "group", "subject"),
-    ],
-)
-def test_additions(column, counts, test, subject):
-    adata = cases.simulated(counts, "additions")
-    om.tl.caft(adata, test, adjust="sex", subject=subject, min_prevalence=0.1)
-    expected = cases.read("additions")[column].reindex(adata.var_names)
+def test_subjects_against_stored_values():
+    adata = cases.simulated("binary", "additions")
+    om.tl.caft(
+        adata, "group", adjust="sex", subject="subject", min_prevalence=0.1, mode="published"
+    )
+    expected = cases.read("additions")["p_subject"].reindex(adata.var_names)
     assert_allclose(om.get.caft_df(adata)["pvalue"], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("mode", ["robust", "published"])
-def test_the_seven_published_throat_otus(mode):
+def test_the_seven_published_throat_otus():
     adata = cases.real("urt_throat")
-    om.tl.caft(adata, "smoker", adjust="female", min_prevalence=0.1, fdr=0.1, mode=mode)
+    om.tl.caft(adata, "smoker", adjust="female", min_prevalence=0.1, fdr=0.1, mode="published")
     published = {"4440", "2831", "2434", "4363", "1490", "411", "3538"}
     assert detected(om.get.dataset(adata)) == published

@@ -1,4 +1,4 @@
-"""What all taxa share: the design in the solver's units, the depths, and the hypothesis."""
+"""What all taxa share: the design, the depths, and the hypothesis."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,61 +7,51 @@ import numpy as np
 
 from omistat_containers.arrays import Bools, Floats
 from omistat_containers.matrix import Matrix
-from omistat_methods.caft.atoms import Atoms, make_atoms
-from omistat_methods.caft.gehan import fit_gehan
+from omistat_methods.caft.gehan.solver import fit_gehan
+from omistat_methods.caft.gehan.times import CensoredTimes, censored_times
 
 _VANISHING_RIDGE = 1e-4  # picks the smallest of the unpenalised minimisers
 
 
 @dataclass(frozen=True)
-class Model:
+class GehanModel:
     """The regression that every taxon gets."""
 
     x: Floats
-    """The centred design, divided by `scale`."""
-    scale: Floats
+    """The centred design."""
     depth: Floats
     regularize: bool
-    share: Floats | None = None
-    """Under the depth correction, the share of its reads that each sample keeps."""
-
-    @classmethod
-    def build(cls, design: Floats, depth: Floats, *, regularize: bool, rescale: bool) -> Self:
-        """With `rescale`, the ridge and so the results do not depend on the columns' units."""
-        scale = np.ones(design.shape[1])
-        if rescale:
-            scale = np.where(two_valued(design), np.ptp(design, axis=0), design.std(0, ddof=1) / 10)
-        return cls((design - design.mean(axis=0)) / scale, scale, depth, regularize)
 
     @property
     def penalty(self) -> float:
         """κ."""
         return min(len(self.x) / 100, 1.0) if self.regularize else 0.0
 
-    def atoms(self, block: Matrix) -> Atoms:
-        """The atoms of a samples × taxa block."""
-        return make_atoms(block.dense().T, self.depth, self.share)
+    def times(self, block: Matrix) -> CensoredTimes:
+        """The times of a samples × taxa block."""
+        return censored_times(block.dense().T, self.depth)
 
-    def fit(self, atoms: Atoms, wanted: Bools) -> Floats:
-        """Taxa × p unrestricted coefficients, NaN unless wanted."""
-        start = np.where(wanted[:, None], np.zeros(self.x.shape[1]), np.nan)
-        offset = np.zeros((len(wanted), len(self.x)))
-        return fit_gehan(atoms, self.x, self.penalty or _VANISHING_RIDGE, start, offset)
+    def fit(self, times: CensoredTimes) -> Floats:
+        """Taxa × p unrestricted coefficients, NaN for a taxon without reads."""
+        start = np.where(times.event.any(axis=1)[:, None], np.zeros(self.x.shape[1]), np.nan)
+        offset = np.zeros(times.time.shape)
+        return fit_gehan(times, self.x, self.penalty or _VANISHING_RIDGE, start, offset)
 
-    def fit_restricted(self, atoms: Atoms, split: "Split", null: Floats, near: Floats) -> Floats:
+    def fit_restricted(
+        self, times: CensoredTimes, split: "HypothesisSplit", null: Floats, near: Floats
+    ) -> Floats:
         """The coefficients under Γβ = `null` (a row per taxon), searched for from `near`."""
         known = null @ split.tested.T
         start = (near + 0 * known) @ split.free  # a taxon without a null value stays NaN
         ridge = self.penalty or _VANISHING_RIDGE
-        return known + fit_gehan(atoms, split.x_free, ridge, start, known @ self.x.T) @ split.free.T
+        return known + fit_gehan(times, split.x_free, ridge, start, known @ self.x.T) @ split.free.T
 
 
 @dataclass(frozen=True)
-class Split:
+class HypothesisSplit:
     """The design rewritten for a hypothesis: β = `tested` · Γβ + `free` · λ."""
 
     gamma: Floats
-    """Γ in the solver's units."""
     tested: Floats
     free: Floats
     x_free: Floats
@@ -69,9 +59,8 @@ class Split:
     """The tested columns' residual on the free ones."""
 
     @classmethod
-    def build(cls, model: Model, gamma: Floats) -> Self:
-        """Split by a Γ that is in the user's units."""
-        gamma = gamma / model.scale
+    def build(cls, model: GehanModel, gamma: Floats) -> Self:
+        """Split the model by Γ."""
         unit_rows = gamma / np.linalg.norm(gamma, axis=1, keepdims=True)
         # Untested columns stay as they are, since mixing them would mix their units.
         involved = np.abs(gamma).sum(axis=0) > 0

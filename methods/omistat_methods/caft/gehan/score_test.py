@@ -1,4 +1,4 @@
-"""The score test of Γβ = b, with its variances for thinned, skewed and repeated samples."""
+"""The score test of Γβ = b, for independent or repeated samples."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,21 +7,19 @@ import numpy as np
 import scipy
 
 from omistat_containers.arrays import Bools, Floats, Ints
-from omistat_methods.caft.atoms import Atoms
-from omistat_methods.caft.model import Model, Split
-from omistat_methods.caft.scores import RankedAtoms
+from omistat_methods.caft.gehan.model import GehanModel, HypothesisSplit
+from omistat_methods.caft.gehan.scores import RankedTimes
+from omistat_methods.caft.gehan.times import CensoredTimes
 
 Score = Literal["rank", "cox", "martingale"]
 
-SKEWED = 0.5
-
 
 @dataclass(frozen=True)
-class Outcome:
+class ScoreOutcome:
     """A row per taxon; NaN where the variance is singular."""
 
     coef: Floats
-    """The restricted coefficients, in the solver's units."""
+    """The restricted coefficients."""
     z: Floats
     statistic: Floats
     pvalue: Floats
@@ -29,33 +27,22 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class ScoreTest:
+class GehanScoreTest:
     """One hypothesis, ready to be tested on any taxa."""
 
-    model: Model
-    split: Split
+    model: GehanModel
+    split: HypothesisSplit
     score: str
-    correct_skew: bool
     subject: Ints | None
 
-    @property
-    def skewness(self) -> float:
-        """The skewness of a single tested column after adjustment; 0 if there are several."""
-        tested = self.split.x_tested
-        return float(_skewness(tested.T)[0]) if tested.shape[1] == 1 else 0.0
-
-    @property
-    def skew_corrected(self) -> bool:
-        """Whether p-values come from a skewed distribution."""
-        applies = self.correct_skew and self.score == "rank" and self.subject is None
-        return applies and abs(self.skewness) > SKEWED
-
-    def run(self, atoms: Atoms, null: Floats, near: Floats, *, residuals: bool = False) -> Outcome:
+    def run(
+        self, times: CensoredTimes, null: Floats, near: Floats, *, residuals: bool = False
+    ) -> ScoreOutcome:
         """Test each taxon against its row of `null`; `near` is its unrestricted fit."""
         model, split = self.model, self.split
-        coef = model.fit_restricted(atoms, split, null, near)
-        ranked = RankedAtoms(atoms, coef @ model.x.T)
-        scores, squares = ranked.rank_scores()
+        coef = model.fit_restricted(times, split, null, near)
+        ranked = RankedTimes(times, coef @ model.x.T)
+        scores = ranked.rank_scores()
         u = (scores @ model.x + model.penalty * coef) @ split.tested
         compensated = None
         if residuals or self.score != "rank":
@@ -64,45 +51,33 @@ class ScoreTest:
             u = scores @ split.x_tested + 0 * u  # keeps NaN for taxa without a fit
             variances = _between_subjects(scores, split.x_tested, self.subject)
         elif self.score == "rank":
-            variances = _rank_variances(scores, squares, split.x_tested, model.share)
+            variances = [_rank_variance(scores, split.x_tested)]
         else:
             # The original's names are crossed: its "Cox" score is the compensated one.
             terms = sums if compensated is None or self.score == "martingale" else compensated
             variances = [_empirical_variance(terms, split)]
         z = _standardise(u, variances, split.gamma)
         statistic = np.sum(z**2, axis=1)
-        pvalue = self._pvalue(statistic, scores)
-        return Outcome(coef, z, statistic, pvalue, compensated if residuals else None)
+        pvalue = self._pvalue(statistic)
+        return ScoreOutcome(coef, z, statistic, pvalue, compensated if residuals else None)
 
-    def _pvalue(self, statistic: Floats, scores: Floats) -> Floats:
-        n, d = self.split.x_tested.shape
+    def _pvalue(self, statistic: Floats) -> Floats:
+        d = self.split.x_tested.shape[1]
         if self.subject is not None:
             # Hotelling's F on (d, G − d) degrees of freedom, written as a beta tail.
             subjects = self.subject.max() + 1
             return scipy.special.betaincc(
                 d / 2, (subjects - d) / 2, np.minimum(statistic / subjects, 1)
             )
-        if self.skew_corrected:
-            skew = _skewness(scores) * self.skewness * np.sqrt(n - 1) / (n - 2)
-            return _pearson_tails(np.sqrt(statistic), skew)
         return scipy.special.chdtrc(d, statistic)
 
 
-def _rank_variances(
-    scores: Floats, squares: Floats, tested: Floats, share: Floats | None
-) -> list[Floats]:
+def _rank_variance(scores: Floats, tested: Floats) -> Floats:
     n = len(tested)
-    variance = np.sum(scores**2, axis=1) / (n - 1)
-    variances = [variance[:, None, None] * (tested.T @ tested)]
-    if share is not None and share.min() < 1:
-        # Averaging over atoms takes variance out of a sample in proportion to its thinning.
-        unaveraged = squares[:, None] / (n - 1)
-        lost = (unaveraged - variance[:, None]) * (1 - share) / np.mean(1 - share)
-        variances.append(_weighted_outer(np.maximum(0, unaveraged - lost), tested))
-    return [matrix * n / (n - 1) for matrix in variances]
+    return np.sum(scores**2, axis=1)[:, None, None] * (tested.T @ tested) * n / (n - 1) ** 2
 
 
-def _empirical_variance(terms: Floats, split: Split) -> Floats:
+def _empirical_variance(terms: Floats, split: HypothesisSplit) -> Floats:
     """The variance of the tested part of Σ terms, given the free part."""
     n = terms.shape[1]
     terms = terms - terms.mean(axis=1, keepdims=True)
@@ -130,10 +105,6 @@ def _between_subjects(scores: Floats, tested: Floats, subject: Ints) -> list[Flo
     return [parts.mT @ parts, modelled + shared[:, None, None] * (totals.T @ totals)]
 
 
-def _weighted_outer(weights: Floats, columns: Floats) -> Floats:
-    return (weights[:, None, :] * columns.T) @ columns
-
-
 def _standardise(u: Floats, variances: list[Floats], gamma: Floats) -> Floats:
     """The shortest z over the variances, on the axes that the authors use for ΓU."""
     metric = gamma @ gamma.T
@@ -152,18 +123,3 @@ def _is_singular(variance: Floats) -> Bools:
     sd = np.sqrt(np.diagonal(variance, axis1=1, axis2=2))
     sd = np.where(sd > 0, sd, np.inf)
     return np.linalg.eigvalsh(variance / sd[:, :, None] / sd[:, None, :])[:, 0] < 1e-12
-
-
-def _skewness(rows: Floats) -> Floats:
-    """Of rows that add up to zero."""
-    squares = rows**2
-    variance = np.mean(squares, axis=1)
-    return np.mean(squares * rows, axis=1) / np.where(variance > 0, variance, np.inf) ** 1.5
-
-
-def _pearson_tails(z: Floats, skew: Floats) -> Floats:
-    """P(|Z| ≥ z) for a standardised gamma variable."""
-    shape = 4 / np.maximum(skew**2, 1e-8)
-    reach = z * np.sqrt(shape)
-    lower = scipy.special.gammainc(shape, np.maximum(shape - reach, 0))
-    return np.minimum(lower + scipy.special.gammaincc(shape, shape + reach), 1)

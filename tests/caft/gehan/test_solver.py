@@ -3,22 +3,21 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, sparse, stats
+from scipy import optimize, sparse
 
-from omistat_methods.caft.atoms import make_atoms
-from omistat_methods.caft.centre import centre
-from omistat_methods.caft.gehan import fit_gehan
-from omistat_methods.caft.scores import RankedAtoms
-from omistat_methods.caft.sorting import resort
+from omistat_methods.caft.gehan.centre import centre
+from omistat_methods.caft.gehan.scores import RankedTimes
+from omistat_methods.caft.gehan.solver import fit_gehan
+from omistat_methods.caft.gehan.sorting import resort
+from omistat_methods.caft.gehan.times import censored_times
 
 
-def problem(seed, n, p, *, rarefied=False, thinned=False):
+def problem(seed, n, p, *, rarefied=False):
     rng = np.random.default_rng(seed)
     x = np.where(np.arange(p) % 2, rng.normal(size=(n, p)), rng.integers(2, size=(n, p)))
     counts = rng.negative_binomial(0.5, 0.1, (1, n)).astype(float)
     depth = np.full(n, 1000.0) if rarefied else rng.integers(500, 5000, n).astype(float)
-    share = np.minimum(1, rng.uniform(0.2, 1.3, n)) if thinned else None
-    return make_atoms(counts, depth, share), x - x.mean(axis=0)
+    return censored_times(counts, depth), x - x.mean(axis=0)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -28,16 +27,16 @@ def problem(seed, n, p, *, rarefied=False, thinned=False):
         (30, 1, {}),
         (30, 3, {}),
         (30, 3, {"rarefied": True}),
-        (12, 2, {"thinned": True}),
+        (12, 2, {}),
         (35, 9, {}),
     ],
 )
 def test_the_minimum_equals_a_linear_programme(seed, n, p, options):
-    atoms, x = problem(seed, n, p, **options)
-    beta = fit_gehan(atoms, x, 1e-4, np.zeros((1, p)), np.zeros((1, n)))[0]
-    weights = np.outer(atoms.event, atoms.weight)
+    times, x = problem(seed, n, p, **options)
+    beta = fit_gehan(times, x, 1e-4, np.zeros((1, p)), np.zeros((1, n)))[0]
+    weights = np.outer(times.event, np.ones(n))
     i, k = np.nonzero(weights)
-    gaps, steps = atoms.time[k] - atoms.time[i], x[atoms.sample[k]] - x[atoms.sample[i]]
+    gaps, steps = times.time[0, k] - times.time[0, i], x[k] - x[i]
     best = optimize.linprog(
         np.r_[np.zeros(p), weights[i, k]],
         sparse.hstack([-steps, -sparse.eye(len(i))]),
@@ -51,34 +50,24 @@ def test_the_minimum_equals_a_linear_programme(seed, n, p, options):
     assert objective(beta) <= objective(best) + 1e-10
 
 
-@pytest.mark.parametrize("options", [{}, {"rarefied": True}, {"thinned": True}])
+@pytest.mark.parametrize("options", [{}, {"rarefied": True}])
 def test_scores_equal_their_definitions(options):
-    atoms, x = problem(0, 25, 2, **options)
+    times, x = problem(0, 25, 2, **options)
     fitted = x @ [0.3, 0]
-    residual, rows = atoms.time - fitted[atoms.sample], x[atoms.sample]
+    residual, event = times.time[0] - fitted, times.event[0]
     above = residual[None, :] - residual[:, None]
     h = np.where(np.abs(above) < 1e-8, 0.5, above > 0)
-    pair = np.outer(atoms.event, atoms.weight) * h
-    by_sample = np.eye(len(x))[atoms.sample].T
-    at_risk = (h > 0) * atoms.weight
-    risk_mean = at_risk @ rows / at_risk.sum(axis=1, keepdims=True)
-    sums = (atoms.event * at_risk.sum(axis=1))[:, None] * (rows - risk_mean)
-    exposure = (at_risk * atoms.event[:, None]).T
-    compensator = exposure.sum(axis=1)[:, None] * rows - exposure @ risk_mean
+    pair = event[:, None] * h
+    at_risk = (h > 0) * 1.0
+    risk_mean = at_risk @ x / at_risk.sum(axis=1, keepdims=True)
+    sums = (event * at_risk.sum(axis=1))[:, None] * (x - risk_mean)
+    exposure = (at_risk * event[:, None]).T
+    compensator = exposure.sum(axis=1)[:, None] * x - exposure @ risk_mean
 
-    ranked = RankedAtoms(atoms, fitted[None])
-    assert_allclose(ranked.rank_scores()[0][0], by_sample @ (pair - pair.T).sum(axis=1), atol=1e-9)
-    expected = [by_sample @ sums, by_sample @ (sums - compensator)]
+    ranked = RankedTimes(times, fitted[None])
+    assert_allclose(ranked.rank_scores()[0], (pair - pair.T).sum(axis=1), atol=1e-9)
+    expected = [sums, (sums - compensator)]
     assert_allclose(np.squeeze(ranked.martingale_terms(x)), expected, atol=1e-9)
-
-
-@pytest.mark.parametrize(("reads", "share"), [(19, 0.999), (7, 0.5), (199_000, 1e-4), (0, 1.0)])
-def test_atoms_are_binomial(reads, share):
-    atoms = make_atoms(np.array([[float(reads)]]), np.array([1e6]), np.array([share]))
-    probability = stats.binom.pmf(np.arange(200), reads, share)
-    likely = np.flatnonzero(probability >= 1e-4)
-    assert_allclose(atoms.weight, probability[likely] / probability[likely].sum())
-    assert_allclose(atoms.time, np.log10(share * 1e6 / np.maximum(likely, 1)))
 
 
 @pytest.mark.parametrize("size", [1, 2, 30, 5000])
@@ -112,6 +101,6 @@ def test_singletons_at_equal_depth_converge_to_no_effect():
     rng = np.random.default_rng(0)
     x = rng.integers(3, size=(15, 3)).astype(float)
     counts = (rng.random((300, 15)) < 0.2).astype(float)
-    atoms = make_atoms(counts, np.full(15, 30.0), None)
-    beta = fit_gehan(atoms, x - x.mean(axis=0), 0.15, np.zeros((300, 3)), np.zeros((300, 15)))
+    times = censored_times(counts, np.full(15, 30.0))
+    beta = fit_gehan(times, x - x.mean(axis=0), 0.15, np.zeros((300, 3)), np.zeros((300, 15)))
     assert_allclose(beta, 0, atol=1e-10)

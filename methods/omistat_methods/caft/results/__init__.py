@@ -1,0 +1,1 @@
+"""CAFT's stored runs, as tables and in words."""
