@@ -197,7 +197,7 @@ def test_features_reordered(method):
 def test_values_that_are_no_counts(method, total, message):
     adata = clean(method)
     adata.X = total * adata.X / adata.X.sum(axis=1, keepdims=True) if total else np.log1p(adata.X)
-    if total and method in SURVIVAL:
+    if total and method in ["caft", *SURVIVAL]:
         assert_same(method, adata)
     else:
         assert_refused(method, adata, message)

@@ -119,6 +119,7 @@ def test_a_long_run_shows_progress_and_can_be_cancelled(visit, address):
     page.select_option("#origin", "caft")
     expect(page.locator("#caft_test")).to_have_value("group")
     page.click("#more_options summary")
+    page.select_option("#caft_mode", "published")
     page.fill("#caft_n_boot", "20000")
     page.keyboard.press("Tab")
     page.click("#run")

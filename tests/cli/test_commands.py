@@ -101,6 +101,7 @@ def test_caft_gives_the_python_calls_results(adata, capsys, tmp_path):
 def test_caft_finds_the_published_throat_taxa():
     folder = public_data("urt_throat")
     line = f"caft {folder}/counts.csv.gz --metadata {folder}/samples.csv.gz --test smoker"
+    line += " --mode published"
     assert omistat(f"{line} --adjust female --min-prevalence 0.1 --fdr 0.1 --out res") == 0
     assert set(written().query("significant").index) == {4440, 2831, 2434, 4363, 1490, 411, 3538}
 
