@@ -2,7 +2,8 @@
 
 A table holds *counts* if the small values of its samples are multiples of their smallest, as they
 are in reads and in proportions of reads. Otherwise it holds *profiles*, as from MetaPhlAn, HUMAnN
-or DADA2, which report nothing below a limit of many reads.
+or DADA2, which report nothing below a limit. Some profiles are *denoised* reads, from which only
+the smallest counts were deleted; their reads can be had too.
 """
 
 from collections.abc import Iterator
@@ -26,7 +27,9 @@ TableKind: TypeAlias = Literal["counts", "profiles"]
 
 _SMALL_VALUES = 5  # the very smallest of a sample is erratic
 _ROUNDING = 0.05  # of a read; what printing a proportion with few digits costs
-_MOST_READS_IN_SMALLEST = 12  # a sample of a count table may lack single reads
+_FEW_READS = 12  # the most in a typical sample's smallest value, if the values are reads at all
+_MANY_READS = 100  # the most in any sample's
+_SMALL_SHARE = 0.1  # of a table of reads' values have few; of a profile's printed digits, far less
 _LOG_RANGE = 30  # logs stay below this, and within this ratio; abundances span far more
 
 
@@ -41,6 +44,10 @@ class Composition:
     """Each sample's sum of values, over all taxa that the table had: 1 for profiles."""
     limits: Floats
     """Each sample's detection limit in the unit of `values`: its fifth smallest value."""
+    depths: Floats | None = None
+    """Each sample's reads, if the profiles are denoised reads."""
+    floor: int = 1
+    """The count from which denoised reads are reported reliably."""
 
     @property
     def n_present(self) -> Ints:
@@ -51,15 +58,28 @@ class Composition:
         """The relative abundances."""
         return _divided(self.values, self.totals)
 
+    def from_floor(self) -> "Composition":
+        """Denoised reads as counts, less those below the floor. Other tables stay as they are."""
+        if self.depths is None:
+            return self
+        reads = _divided(self.values, 1 / self.depths).rint()
+        reads = reads * (reads >= self.floor)
+        return Composition(
+            reads, "counts", self.depths, self.limits * self.depths, None, self.floor
+        )
+
     def take_taxa(self, taxa: Array | slice) -> Self:
         """Narrow to some taxa, by position or mask. Totals and limits stay."""
         return replace(self, values=self.values[:, taxa])
 
     def take_samples(self, samples: Array) -> Self:
         """Narrow to some samples, by ascending positions or mask."""
-        values = self.values[samples]
         return replace(
-            self, values=values, totals=self.totals[samples], limits=self.limits[samples]
+            self,
+            values=self.values[samples],
+            totals=self.totals[samples],
+            limits=self.limits[samples],
+            depths=None if self.depths is None else self.depths[samples],
         )
 
 
@@ -113,18 +133,34 @@ def _compress(by_taxon: Floats) -> sparse.csc_array:
 
 def _classified(values: sparse.csc_array) -> Composition:
     distinct, limits = _small_values(values.tocsr())
-    smallest = distinct[:, 0]
-    candidates = np.arange(1, _MOST_READS_IN_SMALLEST + 1)[:, None, None]
-    reads = candidates * np.nan_to_num(distinct / smallest[:, None], posinf=1)
-    fits = (np.abs(reads - np.rint(reads)) <= _ROUNDING).all(axis=2)
-    if fits[0].mean() <= 0.5:
-        totals = values.sum(axis=1)
-        return Composition(_divided(values, totals), "profiles", totals / totals, limits / totals)
-    if not (np.median(smallest) == 1 and all_whole(values.data)):
-        one_read = smallest / (fits.argmax(axis=0) + 1)
-        values, limits = _divided(values, one_read), np.rint(limits / one_read)
-        np.rint(values.data, out=values.data)
-    return Composition(values, "counts", values.sum(axis=1), limits)
+    smallest, totals = distinct[:, 0], values.sum(axis=1)
+    fits = _misfit(distinct, _FEW_READS) <= _ROUNDING
+    depths, floor = None, 1
+    if fits.any(axis=0).mean() > 0.5:
+        is_counts = fits[0].mean() > 0.5
+        misfit = _misfit(distinct, _MANY_READS)
+        in_smallest = 1 + np.argmax(misfit <= np.maximum(_ROUNDING / 100, 3 * misfit.min(0)), 0)
+        one_read = np.where(fits[0], smallest, smallest / in_smallest)
+        if np.median(one_read) == 1 and all_whole(values.data):
+            one_read = np.ones(len(totals))
+        reads = _divided(values, one_read).rint()
+        if is_counts:
+            return Composition(reads, "counts", reads.sum(axis=1), np.rint(limits / one_read))
+        small = np.bincount(reads.data[reads.data <= _FEW_READS].astype(np.int64))
+        if small.sum() > _SMALL_SHARE * reads.nnz:
+            # Left alone, smaller counts are ever more common. Below the mode, they were deleted.
+            depths, floor = totals / one_read, int(small.argmax())
+    shares = _divided(values, totals)
+    return Composition(shares, "profiles", np.ones(len(totals)), limits / totals, depths, floor)
+
+
+def _misfit(distinct: Floats, most: int) -> Floats:
+    """Were a sample's smallest value 1 to `most` reads, how far are the others from whole ones?"""
+    ratios = distinct.T[1:] / distinct[:, 0]
+    in_smallest = np.arange(1, most + 1)[:, None]
+    reads = in_smallest * np.nan_to_num(ratios, posinf=1)[:, None]
+    misfit = np.abs(reads - np.rint(reads)).max(axis=0)
+    return np.where(in_smallest * (ratios[0] - 1) > 0.5, misfit, 1)  # distinct values stay so
 
 
 def _small_values(by_sample: sparse.csr_array) -> tuple[Floats, Floats]:

@@ -84,12 +84,13 @@ def analyse_column(
     null: Floats | None = None,
     runner: Runner | None = None,
 ) -> ColumnResult:
-    """Analyse the `chosen` taxa, each of which must be in some sample.
+    """Analyse the `chosen` taxa.
 
     `null` is a log relative abundance per sample that unchanged taxa follow. Without it they
     follow the typical taxon.
     """
-    runner = runner or Runner(1)
+    runner, table = runner or Runner(1), table.from_floor()
+    chosen = chosen & (table.n_present > 0)
     scorers, trends, kept, shift = _thin(table, design, chosen, null, Runner(runner.n_jobs))
     parts = runner.map(
         _analyse_block, scorers, trends, kept, design, estimate, label="Testing taxa"
@@ -123,7 +124,7 @@ def _thin(
     sizes = log_sizes(blocks, table.totals) if null is None else log_totals + null
     sizes = sizes - sizes.mean()
     if table.kind == "counts":
-        counts, trends = thin_counts(blocks, sizes, design, threads, fixed=fixed)
+        counts, trends = thin_counts(blocks, sizes, table.floor, design, threads, fixed=fixed)
         slope = counts[0].slope
         return counts, trends, design.kept(slope), slope - design.slope(log_totals)
     profiles, trends = thin_profiles(blocks, sizes, table.limits, design, threads, fixed=fixed)

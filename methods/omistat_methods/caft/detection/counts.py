@@ -1,7 +1,8 @@
 """Scores of counts.
 
 Keeping each of y reads with chance t shows the taxon with chance 1 − (1 − t)^y. That is exact, so
-depth cancels.
+depth cancels. Where counts below a floor were deleted, showing the taxon takes that many reads,
+which the deleted counts could not have supplied either.
 """
 
 from dataclasses import dataclass, replace
@@ -26,17 +27,18 @@ class CountScorer:
     cells: Cells
     design: ColumnDesign
     to_level: Floats
-    """2 × cells: the thinning that brings the taxon's lower and upper quartile to one read."""
+    """2 × cells: the thinning that brings the taxon's lower and upper quartile to the floor."""
+    floor: int
     slope: float
 
     @classmethod
-    def build(cls, cells: Cells, design: ColumnDesign, sizes: Floats) -> Self:
+    def build(cls, cells: Cells, design: ColumnDesign, sizes: Floats, floor: int) -> Self:
         """With the slope of the samples' log sizes."""
         slope = design.slope(sizes)
         equalise = np.exp(slope * design.x - sizes)  # the part of size that is unrelated to x
         quartiles = cells.quartiles(cells.value * (equalise * design.kept(slope))[cells.sample])
-        to_level = np.minimum(equalise[cells.sample] / quartiles, _ALMOST_ONE)
-        return cls(cells, design, to_level, slope)
+        to_level = np.minimum((floor * equalise)[cells.sample] / quartiles, _ALMOST_ONE)
+        return cls(cells, design, to_level, floor, slope)
 
     def mid(self, slope: float) -> tuple[Floats, Floats]:
         """The mid score at a slope, and each taxon's sensitivity."""
@@ -63,10 +65,8 @@ class CountScorer:
 
     def mid_without(self, changes: Floats) -> Floats:
         """The cells' mid score, once a log fold change per taxon is thinned away too."""
-        lost = self.to_level * self.cells.kept(self.slope + changes, self.design)
-        np.log(np.subtract(1, lost, out=lost), out=lost)
-        lost *= self.cells.value
-        return 1 - middle(np.exp(lost, out=lost))
+        kept = self.to_level * self.cells.kept(self.slope + changes, self.design)
+        return middle(self._detect(kept)[0])
 
     def take(self, taxa: Bools) -> Self:
         """Some of the taxa."""
@@ -75,20 +75,30 @@ class CountScorer:
 
     def _detect(self, kept: Floats) -> tuple[Floats, Floats]:
         """The chance of detection, and what one read adds to it."""
-        dropped = 1 - kept
-        others_lost = np.log(dropped)
-        others_lost *= self.cells.value - 1
-        np.exp(others_lost, out=others_lost)
-        dropped *= others_lost
-        others_lost *= kept
-        return np.subtract(1, dropped, out=dropped), others_lost
+        dropped, others = 1 - kept, self.cells.value - 1
+        exactly = np.log(dropped)  # the chance that so many of the other reads are kept
+        exactly *= others
+        np.exp(exactly, out=exactly)
+        not_fewer: Floats | float = 1.0
+        for count in range(1, self.floor):
+            not_fewer = not_fewer - exactly
+            exactly *= kept / dropped * ((others + 1 - count) / count)
+        dropped *= exactly
+        exactly *= kept
+        return np.subtract(not_fewer, dropped, out=dropped), exactly
 
 
 def thin_counts(
-    blocks: list[Cells], sizes: Floats, design: ColumnDesign, threads: Runner, *, fixed: bool
+    blocks: list[Cells],
+    sizes: Floats,
+    floor: int,
+    design: ColumnDesign,
+    threads: Runner,
+    *,
+    fixed: bool,
 ) -> tuple[list[CountScorer], list[TypicalTrend | None]]:
     """Scorers that are thinned to the typical taxon, or to the trend of `sizes` if `fixed`."""
-    scorers = threads.map(CountScorer.build, blocks, design, sizes, label="Reading taxa")
+    scorers = threads.map(CountScorer.build, blocks, design, sizes, floor, label="Reading taxa")
     if fixed:
         return scorers, [None]
     trend = fit_typical(scorers, CountScorer.mid, scorers[0].slope, design, threads)

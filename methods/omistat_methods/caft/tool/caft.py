@@ -7,6 +7,7 @@ from omistat_containers.design import Reference
 from omistat_containers.hypothesis import Contrast, contrast_columns
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns
 from omistat_methods.caft.gehan.score_test import Score
+from omistat_methods.caft.results import wording
 from omistat_methods.caft.tool.inputs import select_samples
 from omistat_methods.caft.tool.options import CaftModel, CaftQuestion, PublishedOptions
 from omistat_methods.caft.tool.running import cohort_estimate, store_test
@@ -152,6 +153,7 @@ def caft(
         effect_name=LOG2FC.name,
         axis_label=EFFECT_AXIS,
         method="caft",
+        procedure=wording.procedure,
         key=key_added,
         copy=copy,
     )

@@ -112,7 +112,7 @@ class ColumnFitter:
         result = analyse_column(
             table, design, chosen, estimate=estimate, null=null, runner=self.runner
         )
-        return ColumnFit(result, n_present, ~chosen, absent, design)
+        return ColumnFit(result, n_present, np.isnan(result.weight), absent, design)
 
     def untested(self) -> ColumnFit:
         """Stands for a column that cannot be fitted."""
