@@ -79,7 +79,9 @@ def wilcoxon(study, taxa):
     shares, obs, paired = by_subject(study, shares)
     x = obs[study.arguments["test"]].to_numpy()
     if paired:
-        means = [pd.DataFrame(shares[x == k]).groupby(obs[paired[0]].values[x == k]) for k in (0, 1)]
+        means = [
+            pd.DataFrame(shares[x == k]).groupby(obs[paired[0]].values[x == k]) for k in (0, 1)
+        ]
         change = (means[1].mean() - means[0].mean()).dropna()
         return change.mean().to_numpy(), stats.wilcoxon(change, method="approx").pvalue
     if x.dtype == float:
@@ -175,7 +177,7 @@ def effects(methods, n_sets):
     """Coverage of changed taxa / their mean estimate over the truth / share of finite limits."""
 
     def measure(found, truth):
-        found, truth = found.assign(truth=truth).query("truth != 0 and pvalue == pvalue"), None
+        found = found.assign(truth=truth).query("truth != 0").dropna(subset="pvalue")
         covered = (found["lower"] <= found["truth"]) & (found["truth"] <= found["upper"])
         finite = np.isfinite(found["upper"] - found["lower"])
         return covered.mean(), (found["log2fc"] / found["truth"]).mean(), finite.mean()
@@ -203,7 +205,8 @@ def halves(methods, n_sets):
         return (first["qvalue"] <= 0.05).sum(), (again & agree).sum(), (again & ~agree).sum()
 
     def cell(counts):
-        return f"{counts[:, 0].mean():.1f} / {with_error(counts[:, 1], 1)} / {counts[:, 2].mean():.2f}"
+        found, confirmed, contradicted = counts.T
+        return f"{found.mean():.1f} / {with_error(confirmed, 1)} / {contradicted.mean():.2f}"
 
     total = 0
     for title, (name, arguments) in studies.REAL_LABELS.items():

@@ -155,7 +155,7 @@ def _classified(values: sparse.csc_array) -> Composition:
 
 
 def _misfit(distinct: Floats, most: int) -> Floats:
-    """Were a sample's smallest value 1 to `most` reads, how far are the others from whole ones?"""
+    """How far small values are from whole reads, if a sample's smallest is 1 to `most` reads."""
     ratios = distinct.T[1:] / distinct[:, 0]
     in_smallest = np.arange(1, most + 1)[:, None]
     reads = in_smallest * np.nan_to_num(ratios, posinf=1)[:, None]
