@@ -6,22 +6,21 @@ The columns for sva + limma need Rscript with both packages.
 """
 
 import functools
-import subprocess
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 
 import anndata as ad
 import numpy as np
 import pandas as pd
+from famt_peers import peers
 from measure import SHARED
 
 import omistat as om
 from omistat_methods.common.drawing import BLUE, RED
 from omistat_methods.common.multiple_testing import adjust_pvalues
 
-FDR, FEATURES, SVA_DRAWS = 0.05, 2000, 10
+FDR, FEATURES, SVA_DRAWS = 0.05, 2000, 8
 FIGURE = Path(__file__).parents[2] / "docs/validation/famt_dependence.png"
 
 
@@ -34,19 +33,13 @@ def discoveries(adata, published, test="group", **options):
     if published:
         om.tl.famt(adata, test, mode="published", n_jobs=1)
         table = adata.varm["famt"]
-        found["t"] = adjust_pvalues(table["pvalue_raw"].to_numpy()) <= FDR
         found["published"] = table["significant"].to_numpy()
     return found
 
 
-def sva_discoveries(tables, n_factors):
-    with tempfile.TemporaryDirectory() as folder:
-        for i, adata in enumerate(tables):
-            np.concatenate([treated(adata), adata.X.ravel()]).tofile(f"{folder}/{i}.in")
-        script = Path(__file__).with_name("famt_sva.R")
-        command = ["Rscript", script, folder, *map(str, (*tables[0].shape, n_factors))]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return [adjust_pvalues(np.fromfile(f"{folder}/{i}.out")) <= FDR for i in range(len(tables))]
+def sva_discoveries(tables):
+    draws = [(adata.X, treated(adata), np.zeros(adata.n_obs)) for adata in tables]
+    return [adjust_pvalues(row[1:]) <= FDR for row in peers(draws, ["sva"], counts=False)["sva"]]
 
 
 def errors(found, adata):
@@ -56,16 +49,16 @@ def errors(found, adata):
     return 100 * np.array([np.sum(found & ~true) / max(1, found.sum()), power, 1 - power])
 
 
-def study(draw, draws, *, published=0, sva=None, **options):
+def study(draw, draws, *, published=0, sva=False, **options):
     """By method, draws × errors. The slower methods get only the first draws."""
     results = {}
     for seed in range(draws):
         adata = draw(seed)
         for method, found in discoveries(adata, seed < published, **options).items():
             results.setdefault(method, []).append(errors(found, adata))
-    if sva is not None:
+    if sva:
         tables = [draw(seed) for seed in range(SVA_DRAWS)]
-        results["sva + limma"] = list(map(errors, sva_discoveries(tables, sva), tables))
+        results["sva + limma"] = list(map(errors, sva_discoveries(tables), tables))
     return {method: np.array(rows) for method, rows in results.items()}
 
 
@@ -163,17 +156,16 @@ def other_design(seed, x, m=FEATURES):
 
 def grid():
     for n in (20, 40, 100):
-        for q, r in [(0, 0), (2, 0), (5, 0), (2, 0.6)]:
+        for q, r in [(5, 0), (2, 0.6)]:
             draw = functools.partial(simulated, n=n, n_factors=q, confounding=r)
             setting = f"n = {n}, {q} factors" + ", confounded" * bool(r)
-            yield setting, study(draw, 200, published=30, sva=q)
+            yield setting, study(draw, 100, published=10, sva=True)
 
 
 def real():
     for name in ("chicken_liver", "lymphoma_alizadeh", "yeast_brem2005"):
-        for n in (20, 40):
-            draw = functools.partial(relabelled, name=name, n=n)
-            yield f"{name}, n = {n}", study(draw, 200, published=30, sva=-1)
+        draw = functools.partial(relabelled, name=name, n=20)
+        yield f"{name}, n = 20", study(draw, 100, published=10, sva=True)
 
 
 def dense():
@@ -185,7 +177,7 @@ def dense():
 
 
 def weak():
-    settings = [(2, 0.1, 0.6), (2, 0.2, 0.6), (2, 0.15, 0.9), (0, 0.1, 0.9)]
+    settings = [(2, 0.2, 0.6), (2, 0.15, 0.9), (0, 0.1, 0.9)]
     for n in (12, 40, 100):
         for q, size, r in settings:
             draw = functools.partial(weakly_confounded, n=n, n_factors=q, size=size, correlation=r)

@@ -82,6 +82,7 @@ def famt_feature(
     if samples.levels:
         tilt = 90 if sum(map(len, samples.levels)) > 56 else 0
         ax.set_xticks(range(len(samples.levels)), samples.levels, rotation=tilt)
+        ax.set_xlim(-0.5, len(samples.levels) - 0.5)
     ax.margins(y=0.15)
     ax.legend(frameon=False, ncols=2, loc="upper center")
     title = wrapped(feature_labels(run.adata, np.array([j]), run.label)[0])
@@ -128,6 +129,8 @@ def famt_heatmap(
     offset = n + max(1, n // 20)
     cells = np.hstack([observed, np.full((len(top), offset - n), np.nan), adjusted])[rows]
     image = ax.imshow(cells, cmap="RdBu_r", vmin=-3, vmax=3, aspect="auto", interpolation="nearest")
+    if np.isnan(observed).any():
+        ax.set_facecolor(GREY)  # so that a gap differs from an average value
     ax.figure.colorbar(image, ax=ax, label="Standard deviations from the mean", shrink=0.6)
     ends = np.cumsum(np.bincount(samples.x.astype(int))) if samples.levels else np.empty(0)
     middles = ends - np.diff(ends, prepend=0) / 2 - 0.5

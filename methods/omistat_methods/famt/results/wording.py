@@ -30,8 +30,8 @@ def findings(run: Run) -> list[Sentence]:
     if is_pooled(run):
         return pooled_findings(run)
     statuses = Counter(run[STATUS].tolist())
-    lines = _discoveries(run, statuses[FamtStatus.TESTED])
-    lines += [*contrast_findings(run), *_absent(run), _factors(run)]
+    opening, *reading = _discoveries(run, statuses[FamtStatus.TESTED])
+    lines = [opening, *contrast_findings(run), *reading, *_absent(run), _factors(run)]
     if run.params["mode"] == "robust":
         lines.append(scale_sentence(v.scale_of(run)))
     elif run[v.N_FACTORS]:
@@ -103,6 +103,8 @@ def _choices(run: Run, n_raw: int, n_adjusted: int) -> list[Sentence]:
             f" gives {n_raw:,}.",
         ),
     ]
+    if run[v.REPORTED_TEST] == Reading.BOTH:
+        lines.insert(1, "Each feature was given the larger of its two p-values.")
     if run[v.REPORTED_TEST] != Reading.ADJUSTED:
         confounding = Argument("overlap", "confounding")
         batch = "If the groups may differ in batch or handling, "
@@ -122,7 +124,9 @@ def _absent(run: Run) -> list[str]:
     untested = np.sum(run[STATUS][places] != FamtStatus.TESTED)
     return [
         f"Seen in one group but absent from another: {counted(len(places), 'feature')} ({tally}), "
-        f"such as {named}. See the column absent_from; {untested:,} of them have no p-value."
+        f"such as {named}. See the column absent_from."
+        + f" No p-value can be given for {untested:,} of them."
+        * bool(untested)
     ]
 
 

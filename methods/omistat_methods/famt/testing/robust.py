@@ -13,6 +13,7 @@ from omistat_methods.famt.factors.rotation import signs
 from omistat_methods.famt.factors.spectrum import Spectrum, decompose
 from omistat_methods.famt.factors.values import factor_values, undo_attenuation
 from omistat_methods.famt.model.f_test import f_test, whitening_weights
+from omistat_methods.famt.model.linear import squares
 from omistat_methods.famt.model.moderation import Moderated, moderate
 from omistat_methods.famt.model.weighted import WeightedFit
 from omistat_methods.famt.testing.diagnostics import Overlap, diagnose
@@ -57,14 +58,12 @@ def fit_robust(
     noise = moderate(first.rss, first.df, regressions.trend)
     raw_tested = first.tested - _factor_values(first, noise, anchors, centred)[1]
     raw = f_test(model, raw_tested, noise.variance, noise.df, first.root)
-    own = np.where(informative, first.rss / np.maximum(first.df, 1), noise.variance)
-    scale = np.sqrt(own / first.mean_weight)
 
     axes, values, overfit = spectrum.axes(q), np.empty((model.n_tested, 0)), 1.0
     fit, tested, adjusted = first, raw_tested, raw
     if q:
         fit = regressions.with_axes(axes)
-        flips = signs((fit.loadings / scale)[:, informative])
+        flips = signs(fit.loadings[:, informative] / np.sqrt(first.rss[informative]))
         axes, fit = axes * flips, fit._replace(loadings=fit.loadings * flips[:, None])
         noise = moderate(fit.rss, fit.df, regressions.trend)
         values, bias = _factor_values(fit, noise, anchors & (fit.df > 0), centred)
@@ -72,13 +71,17 @@ def fit_robust(
         tested, overfit = fit.tested - bias, overfit_factor(eigenvalues, df, q)
         adjusted = f_test(model, tested, overfit * noise.variance, noise.df, fit.root)
 
-    effects = tested / np.sqrt(own * _tested_variance(fit))
+    effects = (tested / np.sqrt(_tested_variance(fit)))[:, informative]
+    effects /= np.sqrt(first.rss[informative] / first.df[informative])
+    null = np.where(anchors, adjusted.pvalue, np.nan)  # controls, if given, measure the inflation
+    overlap = diagnose(spectrum, axes, values, effects, null[informative])
+    loadings, uniqueness, scale = _standardised(fit, noise, informative, df)
     return RobustFit(
         raw,
         adjusted,
         scores=(model.tested @ values + axes) * np.sqrt(df),
-        loadings=fit.loadings / (scale * np.sqrt(df)),
-        uniqueness=noise.variance / own,
+        loadings=loadings,
+        uniqueness=uniqueness,
         scale=scale,
         informative=informative,
         eigenvalues=eigenvalues,
@@ -86,9 +89,7 @@ def fit_robust(
         prior_df=noise.prior_df,
         overfit=overfit,
         n_tested=model.n_tested,
-        overlap=diagnose(
-            spectrum, axes, values, effects[:, informative], adjusted.pvalue[informative]
-        ),
+        overlap=overlap,
         centred=centred,
     )
 
@@ -127,6 +128,20 @@ def _factor_values(
     mean = (loadings @ weights / (weights @ weights))[:, None]
     restored = undo_attenuation(values, loadings - mean * weights, error)
     return restored, bias - (restored - values) @ mean
+
+
+def _standardised(
+    fit: WeightedFit, noise: Moderated, informative: Bools, df: int
+) -> tuple[Floats, Floats, Floats]:
+    """Loadings of at most unit length, the noise variance in the same unit, and that unit."""
+    loadings, left = fit.loadings / np.sqrt(df), np.where(informative, fit.rss / df, noise.variance)
+    if len(loadings) and not informative.all():  # loadings from few values are mostly error
+        typical = np.mean(fit.loadings[:, informative] ** 2)
+        reliability = typical / (typical + noise.variance * fit.loading_variance)
+        loadings *= np.where(informative, 1, reliability)
+    variance = squares(loadings) + left / fit.mean_weight
+    scale = np.sqrt(variance)
+    return loadings / scale, noise.variance / fit.mean_weight / variance, scale
 
 
 def _tested_variance(fit: WeightedFit) -> Floats:
