@@ -22,7 +22,7 @@ from omistat_containers.errors import (
     warn,
 )
 from omistat_containers.messages import Argument, Code, Function
-from omistat_containers.notes import note_step, set_notes
+from omistat_containers.notes import get_note, note_step, set_notes
 from omistat_containers.readers.annotating import add_global_metadata, add_metadata, add_taxonomy
 from omistat_containers.readers.formats import Format, read_file
 from omistat_containers.readers.frames import read_frame
@@ -38,6 +38,7 @@ from omistat_containers.readers.strays import plain_table
 from omistat_containers.readers.tables import blanks_as_zeros, with_reads
 from omistat_containers.selection import Container, Missing, check_unique
 from omistat_containers.taxonomy import check_one_rank, rank_name, with_ranks
+from omistat_containers.units import note_units
 
 Annotations: TypeAlias = FilePath | pd.DataFrame | None
 Tables: TypeAlias = (
@@ -186,6 +187,8 @@ def read(
         with _blaming("metadata", metadata):
             adata = adata if obs is None else add_metadata(adata, obs, missing)
         adata = _with_taxa(adata, kind, rank, (taxonomy, var), tree)
+    if kind not in _AS_SAVED and not isinstance(path, AnnData):
+        note_units(adata, get_note(adata, "units"))  # under the ids as they now are
     if messages:
         set_notes(adata, warnings=list(map(str, messages)))
     if kind != "memory":
@@ -233,7 +236,8 @@ def _load(
         )
     (kind,) = kinds
     axis = axis or ("rows" if kind == "memory" else None)
-    return kind, stacked([_part(found, axis) for _, found in loaded], names)
+    tables = [_part(found, axis) for _, found in loaded]
+    return kind, stacked(tables, names, omits_zeros=kind == "humann")
 
 
 def _part(found: Container | Grid, axis: Axis | None) -> AnnData:

@@ -20,7 +20,8 @@ ADDITIVE = (COUNTS, ESTIMATED_COUNTS, *RELATIVE_TOTALS)
 
 _LARGEST_LOG = 50  # no assay measures 2⁵⁰ of anything
 _LEAST_SPAN = 10  # counts differ manyfold; heights and temperatures do not
-_ROUNDED_TOTALS = 90, 105  # whole percentages lose the taxa below a half
+# Whole percentages add up to about 100, less the rare taxa. A hundred reads would vary by 10.
+_ROUNDED_TOTALS, _ROUNDED_SPREAD = (80, 115), 4
 _N_WITNESSES = 16
 
 
@@ -33,6 +34,7 @@ class ValueSummary:
     high: float
     whole: bool
     has_gaps: bool
+    n_features: int
 
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
@@ -52,7 +54,7 @@ class ValueSummary:
             whole = whole and (values.dtype.kind != "f" or all_whole(values))
             with np.errstate(invalid="ignore", over="ignore"):
                 totals += np.asarray(stored.sum(axis=1, dtype=np.float64)).ravel()
-        return cls(totals, low, high, whole, has_gaps)
+        return cls(totals, low, high, whole, has_gaps, matrix.shape[1])
 
     @property
     def units(self) -> str | None:
@@ -63,7 +65,8 @@ class ValueSummary:
         if self.whole:
             # Totals of exactly 100 are those of a rarefied table.
             low, high = _ROUNDED_TOTALS
-            near = len(totals) > 3 and low <= totals.min() < totals.max() <= high
+            near = len(totals) > 3 and low <= np.median(totals) and totals.max() <= high
+            near = near and 0 < totals.std(ddof=1) < min(_ROUNDED_SPREAD, self.n_features**0.5)
             return "percentages" if near else COUNTS
         for units, total in RELATIVE_TOTALS.items():
             # Filtering lowers the totals; logs could add up to anything, but not alike.
@@ -121,7 +124,7 @@ def _fits(adata: AnnData, units: str, summary: ValueSummary) -> bool:
     if not _witnesses_agree(adata):
         return False
     if units in RELATIVE_TOTALS:
-        most = _ROUNDED_TOTALS[1] / 100 * RELATIVE_TOTALS[units]
+        most = (_ROUNDED_TOTALS[1] / 100 if summary.whole else 1.02) * RELATIVE_TOTALS[units]
         return summary.low >= 0 and bool(summary.totals.max() <= most)
     return summary.low >= 0 if units == ESTIMATED_COUNTS else not summary.whole
 

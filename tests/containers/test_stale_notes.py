@@ -97,3 +97,22 @@ def test_missing_genotypes_outlive_concatenation(axis, other):
 
 def test_genotypes_coded_around_zero_have_no_missing_code():
     assert select(ad.AnnData(np.array([[-1, 0], [1, -1]], np.int8))).matrix.dense().min() == -1
+
+
+def test_a_profile_that_was_renamed_in_reading_shows_that_it_is_logged(tmp_path):
+    text = "clade_name\ta\tb\nk__B\t100\t100\nk__B|g__G|s__x\t60\t90\nk__B|g__G|s__y\t40\t10\n"
+    (tmp_path / "profile.txt").write_text(text)
+    adata = om.io.read(tmp_path / "profile.txt")
+    assert om.pp.agglomerate(adata, "genus").X.tolist() == [[100], [100]]
+    adata.X = np.log1p(adata.X)
+    with pytest.raises(om.InputError, match="logs"):
+        om.pp.agglomerate(adata, "genus")
+
+
+@pytest.mark.parametrize("n_taxa", [5, 40, 300])
+def test_whole_percentages_are_told_from_a_hundred_reads(n_taxa):
+    rng = np.random.default_rng(0)
+    parts = rng.dirichlet(np.full(n_taxa, 10 / n_taxa), 30)
+    assert units_of(ad.AnnData(np.round(100 * parts))) == "percentages"
+    assert units_of(ad.AnnData(rng.poisson(100 * parts))) == "counts"
+    assert units_of(ad.AnnData(rng.multinomial(100, parts))) == "counts"

@@ -12,7 +12,6 @@ from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.ids import as_ids
 from omistat_containers.matrix import Matrix
 from omistat_containers.messages import Argument
-from omistat_containers.notes import get_note
 from omistat_containers.selection import check_unique
 from omistat_containers.units import COUNTS, ESTIMATED_COUNTS, ValueSummary, note_units, units_of
 
@@ -40,10 +39,10 @@ def new_table(
 
 def blanks_as_zeros(adata: AnnData) -> AnnData:
     """The table with 0 for NaN."""
-    values = adata.X.data if sparse.issparse(adata.X) else adata.X
-    values[np.isnan(values)] = 0
-    if get_note(adata, "units") == COUNTS:
-        adata.X = adata.X.astype(np.int64)
+    values = adata.X.copy()
+    stored = values.data if sparse.issparse(values) else values
+    stored[np.isnan(stored)] = 0
+    adata.X = values.astype(np.int64) if units_of(adata) == COUNTS else values
     return adata
 
 
