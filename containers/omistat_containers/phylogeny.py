@@ -47,7 +47,8 @@ def branches(adata: AnnData, taxa: pd.Index) -> tuple[sparse.csc_array, Floats]:
     # In postorder the tips below a node are consecutive, and end with the last one seen.
     positions = taxa.get_indexer(tips)
     seen = np.cumsum(positions >= 0)
-    tip, sizes, spans, lengths = -1, {}, [], []
+    sizes: dict[int, int] = {}
+    tip, spans, lengths = -1, [], []
     for node in tree.postorder(include_self=False):
         tip += node.is_tip()
         below = [sizes[id(child)] for child in node.children] or [int(positions[tip] >= 0)]

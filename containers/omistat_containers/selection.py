@@ -95,9 +95,7 @@ def select(
     return selection
 
 
-def align(
-    first: Selection, second: Selection, missing: Missing = "drop"
-) -> tuple[Selection, Selection]:
+def align(first: Selection, second: Selection) -> tuple[Selection, Selection]:
     """Two modalities on the samples that have both, in the order of the first."""
     if first.samples.equals(second.samples):
         return first, second
@@ -315,9 +313,10 @@ def _source(adata: AnnData, layer: str | None) -> Any:
 def _sample_mask(data: Container, mod: str | None, mask: Mask) -> Bools:
     names = modality(data, mod).obs_names
     if isinstance(mask, str):
-        other, mask = _modality_in(data, mask), obs_column(data, mod, mask)
-        if other is not None:
-            mask = mask.astype(object).where(names.isin(data.mod[other].obs_names), False)
+        column = obs_column(data, mod, mask)
+        if (other := _modality_in(data, mask)) is not None:
+            column = column.astype(object).where(names.isin(data.mod[other].obs_names), False)
+        mask = column
     elif isinstance(data, MuData) and not isinstance(mask, pd.Series):
         values = np.asarray(mask)
         if values.dtype == bool and values.shape == (data.n_obs,):

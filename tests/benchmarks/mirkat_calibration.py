@@ -96,7 +96,7 @@ SCENARIOS = {
 
 
 def rejects(adata, **options):
-    done = om.tl.mirkat(adata, "x", n_permutations=199, n_jobs=1, copy=True, **options)
+    done = om.tl.mirkat(adata, "x", n_jobs=1, copy=True, **options)
     return done.uns["mirkat"]["pvalue"] <= 0.05
 
 

@@ -16,6 +16,7 @@ from omistat_methods.common.pooling.random_effects import normal_se, pool
 from omistat_methods.common.pooling.results import pooled_table
 from omistat_methods.common.pooling.run import CohortEstimate, write_pooled
 from omistat_methods.common.public import tool
+from support import public_data, reloaded
 
 
 def test_agrees_with_metafor():
@@ -63,3 +64,55 @@ def test_cohorts_may_differ_in_features_and_groups():
     assert len(run.samples) == 60
     assert "a (not tested)" in [t.get_text() for t in om.pl.forest(adata, "1").get_yticklabels()]
     assert not om.pl.forest(adata, "2").patches
+
+
+def three_sites(adata):
+    adata.obs["site"] = np.tile(np.repeat(list("abc"), 2), adata.n_obs // 6)
+    adata.obs["machine"] = np.where(adata.obs.site == "a", "old", adata.obs_names.str[-1] < "5")
+    return adata
+
+
+@pytest.mark.parametrize("method", ["caft", "famt"])
+def test_a_tool_pools_what_it_finds_in_each_cohort(method, tmp_path):
+    simulate = om.sim.microbiome if method == "caft" else om.sim.factor_expression
+    adata, run, table = three_sites(simulate(120, 60)), getattr(om.tl, method), f"{method}_df"
+    adata.X = adata.X.astype(float)
+    adata.X[(adata.obs.site == "c").to_numpy(), :5] = np.nan  # as after joining tables
+    run(adata, "group", adjust="machine", cohort="site", n_jobs=1)
+    pooled = getattr(om.get, table)(adata)
+    assert (pooled.n_cohorts[:5] <= 2).all() and pooled.n_cohorts.max() == 3
+
+    alone = run(adata[adata.obs.site == "c", 5:].copy(), "group", adjust="machine", copy=True)
+    by_cohort = om.get.dataset(adata)["cohort_effect"].sel(cohort="c")
+    assert_allclose(by_cohort[5:], getattr(om.get, table)(alone)[pooled.columns[0]], rtol=1e-6)
+
+    best = pooled.pvalue.idxmin()
+    sliced = reloaded(adata, "h5mu", tmp_path)["only"][:, [best]]
+    pd.testing.assert_frame_equal(getattr(sliced.om, table)(), pooled.loc[[best]])
+    assert best in sliced.om.pl.forest().get_title()
+    assert "DerSimonian" in sliced.om.methods_text()
+
+
+@pytest.mark.parametrize(
+    ("test", "cohort", "message"),
+    [
+        ("group", "group", "it is tested"),
+        ("group", "subject", "it has 60 values"),
+        ("site", "sex", "pooled on one effect"),
+        ("site", "copy", "needs two cohorts"),
+    ],
+)
+def test_refusals(test, cohort, message):
+    adata = three_sites(om.sim.microbiome(60, 30))
+    adata.obs["copy"] = adata.obs.site
+    with pytest.raises(om.InputError, match=message):
+        om.tl.caft(adata, test, cohort=cohort)
+
+
+def test_the_known_colorectal_species_are_raised():
+    folder = public_data("crc_species")
+    adata = om.io.read(folder / "counts.csv.gz", metadata=folder / "samples.csv.gz")
+    table = adata.om.caft("crc", cohort="study", n_jobs=1).om.caft_df()
+    known = ["Fusobacterium_nucleatum", "Parvimonas_micra", "Peptostreptococcus_stomatis"]
+    known = table.loc[[*known, "Gemella_morbillorum"]]
+    assert known.significant.all() and (known.lower > 0).all() and np.isfinite(known.upper).all()

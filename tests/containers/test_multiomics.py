@@ -99,7 +99,7 @@ def test_a_column_of_that_name_wins_and_slips_are_named(mdata):
 
 
 def test_formulas(mdata):
-    name, formula = "taxa:Blautia", "log(`taxa:Blautia`)"
+    name, formula = "taxa:Blautia", "`taxa:Blautia` + log(`taxa:Blautia`)"
     obs = select(mdata, mod="taxa", columns=design_columns([name], formula)).obs
     design = build_design(obs, [name], formula=formula)
     assert_allclose(design.matrix, np.c_[TAXA, np.log(TAXA)])

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from omistat_containers.arrays import Floats
+from omistat_containers.arrays import Bools, Floats
 
 
 def bray_curtis(abundances: Floats) -> Floats:
@@ -43,7 +43,7 @@ def _pairwise(rows: Floats, metric: str) -> Floats:
     return distance.squareform(distance.pdist(np.ascontiguousarray(rows), metric))
 
 
-def _unshared(present: Floats, weights: Floats | float) -> Floats:
+def _unshared(present: Bools, weights: Floats | float) -> Floats:
     weighted = present * np.sqrt(weights)
     shared = weighted @ weighted.T
     own = np.diag(shared)

@@ -92,7 +92,9 @@ def _scaled(set_scale: Callable[..., None], values: Floats, name: str, treatment
     """Choose an axis's scale, and give its label."""
     if treatment != "as_is" and len(positive := values[values > 0]):
         if (values == 0).any():
-            set_scale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.5)
+            # Just above a power of ten, or rounding may add a tick on top of the 0.
+            foot = 1.001 * 10 ** np.floor(np.log10(positive.min()))
+            set_scale("symlog", linthresh=foot, linscale=0.5)
         else:
             set_scale("log")
     return wrapped(f"{name}, {_UNITS[treatment]}" if treatment in _UNITS else name, 50)

@@ -38,8 +38,8 @@ def findings(run: Run) -> list[Sentence]:
         names = pair_labels(run, list(top["feature"]), list(top["partner"]))
         pairs = (f"{a} with {b} ({r:+.2f})" for a, b, r in zip(*names, top["effect"], strict=True))
         sentences += [
-            f"They involve {counted(found['feature'].nunique(), 'feature')} of "
-            f"{run.params['first']} and {found['partner'].nunique():,} of {run.params['second']}.",
+            f"They involve {counted(found['feature'].nunique(), 'feature')} of the first table "
+            f"and {found['partner'].nunique():,} of the second.",
             f"Strongest, with partial correlations: {'; '.join(pairs)}.",
         ]
     sentences.append(_treatments(run))
@@ -79,6 +79,4 @@ def _treatments(run: Run) -> str:
         ranked.get(run[used], "ranks") if has_composition(run) else _AS_LINEAR[run[used]]
         for used in (v.FIRST_TREATMENT, v.SECOND_TREATMENT)
     )
-    return (
-        f"The {run.params['first']} table was taken as {first}; {run.params['second']} as {second}."
-    )
+    return f"The first table was taken as {first}; the second as {second}."

@@ -20,13 +20,11 @@ _SUBSTANTIAL_I2 = 0.5  # the customary limit for "substantial" heterogeneity
 
 def pooled_table(run: Run) -> pd.DataFrame:
     """The main table of a pooled run."""
-    effect = [contrasts.contrast_variable(run[contrasts.EFFECT_NAME]), contrasts.SE]
-    limits, test = (
-        [contrasts.LOWER, contrasts.UPPER],
-        [tests.PVALUE, tests.QVALUE, tests.SIGNIFICANT],
-    )
-    spread = [v.TAU, v.I2, v.N_COHORTS, v.PVALUE_MEAN]
-    return contrasts.feature_table(run, [*effect, *limits, *test, *spread, tests.STATUS])
+    effect = contrasts.contrast_variable(run[contrasts.EFFECT_NAME]), contrasts.SE
+    limits = contrasts.LOWER, contrasts.UPPER
+    test = tests.PVALUE, tests.QVALUE, tests.SIGNIFICANT
+    spread = v.TAU, v.I2, v.N_COHORTS, v.PVALUE_MEAN
+    return contrasts.feature_table(run, (*effect, *limits, *test, *spread, tests.STATUS))
 
 
 def pooled_findings(run: Run) -> list[Sentence]:

@@ -59,7 +59,7 @@ def procedure(run: Run) -> str:
     if run[v.DEPTH_RATIO] > 1:
         own.append("samples were thinned at random to remove a trend in sequencing depth")
     text = (
-        f"The association between the {run.question} was tested with a kernel test after MiRKAT, "
+        f"We tested for an association between the {run.question}, by a kernel test after MiRKAT "
         f"on these distances: {', '.join(kernel_titles(run))}. The statistic was PERMANOVA's share "
         f"of variance. P-values came from {run.params['n_permutations']:,} "
         f"{_EXCHANGES[Exchange(run[v.EXCHANGE])]}, and the omnibus p-value from the smallest over "
