@@ -82,9 +82,12 @@ def test_a_tool_pools_what_it_finds_in_each_cohort(method, tmp_path):
     pooled = getattr(om.get, table)(adata)
     assert (pooled.n_cohorts[:5] <= 2).all() and pooled.n_cohorts.max() == 3
 
-    alone = run(adata[adata.obs.site == "c", 5:].copy(), "group", adjust="machine", copy=True)
+    apart = {"key_added": "alone", "copy": True}
+    alone = run(adata[adata.obs.site == "c", 5:].copy(), "group", adjust="machine", **apart)
     by_cohort = om.get.dataset(adata)["cohort_effect"].sel(cohort="c")
-    assert_allclose(by_cohort[5:], getattr(om.get, table)(alone)[pooled.columns[0]], rtol=1e-6)
+    assert_allclose(
+        by_cohort[5:], getattr(om.get, table)(alone, key="alone")[pooled.columns[0]], rtol=1e-6
+    )
 
     best = pooled.pvalue.idxmin()
     sliced = reloaded(adata, "h5mu", tmp_path)["only"][:, [best]]
