@@ -169,3 +169,18 @@ def test_refusals(mdata, second, options, message):
     with pytest.raises(om.InputError, match=message):
         om.tl.associate(mdata, "taxa", second, **options)
     assert "associate" not in mdata["taxa"].uns
+
+
+def test_what_is_taken_for_a_composition(mdata):
+    rng, taxa, intensities = np.random.default_rng(0), mdata["taxa"].X, mdata["metabolites"].X
+    tables = [
+        (taxa, "composition"),
+        (taxa / taxa.sum(axis=1, keepdims=True), "composition"),
+        (rng.poisson(rng.lognormal(4, 2, 1200), (100, 1200)), "counts"),
+        (intensities, "log"),
+        (np.rint(intensities), "log"),
+        (rng.binomial(2, 0.2, (100, 30)), "as_is"),
+    ]
+    for values, expected in tables:
+        data = two_tables(values, rng.normal(size=(100, 3))).om.associate("a", "b")
+        assert data["a"].uns["associate"]["first_treatment"] == expected

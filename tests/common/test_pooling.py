@@ -115,7 +115,8 @@ def test_refusals(test, cohort, message):
 def test_the_known_colorectal_species_are_raised():
     folder = public_data("crc_species")
     adata = om.io.read(folder / "counts.csv.gz", metadata=folder / "samples.csv.gz")
-    table = adata.om.caft("crc", cohort="study", n_jobs=1).om.caft_df()
+    with pytest.warns(om.AnalysisWarning, match="In cohorts? '.*typical one is in doubt"):
+        table = adata.om.caft("crc", cohort="study", n_jobs=1).om.caft_df()
     known = ["Fusobacterium_nucleatum", "Parvimonas_micra", "Peptostreptococcus_stomatis"]
     known = table.loc[[*known, "Gemella_morbillorum"]]
     assert known.significant.all() and (known.lower > 0).all() and np.isfinite(known.upper).all()

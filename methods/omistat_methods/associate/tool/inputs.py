@@ -22,7 +22,9 @@ from omistat_methods.preprocessing.scale import choose_scale, recognise_scale
 
 _FEWEST_SAMPLES = 8
 _FEWEST_VALUES = 3
-_SPARSE = 0.25  # the share of zeros from which a table of counts is taken for one of taxa
+# Counts are taken for taxa from this share of zeros on or, with far fewer features than genes,
+# from the smaller one.
+_SPARSE, _SOME_ZEROS, _FEWER_THAN_GENES = 0.25, 0.01, 1000
 _LARGEST_GRADE = 20  # genotypes and scores stay below this
 _EQUAL_DEPTHS = 0.01
 
@@ -93,12 +95,13 @@ def _signs_of_taxa(selection: Selection) -> int:
     if not rank_columns(selection.adata).columns.empty:
         return 4
     n_present = sum(np.count_nonzero(block.dense()) for _, block in matrix.blocks())
-    is_sparse = n_present <= (1 - _SPARSE) * np.prod(matrix.shape)
+    zeros = 1 - n_present / np.prod(matrix.shape)
+    is_sparse = zeros >= (_SOME_ZEROS if matrix.shape[1] < _FEWER_THAN_GENES else _SPARSE)
     if units in RELATIVE_TOTALS:
         return 3 if is_sparse or units in ("proportions", "percentages") else 0
     if units != COUNTS or not is_sparse or summary.high <= _LARGEST_GRADE:
         return 0
-    return 2 if recognise_scale(matrix) == "counts" else 1
+    return int(recognise_scale(matrix) == "counts") + int(zeros >= _SPARSE)
 
 
 def _taxa(selection: Selection, options: PairOptions) -> PairTable:

@@ -42,7 +42,7 @@ def pooled_findings(run: Run) -> list[Sentence]:
         sentences += [
             *contrasts.contrast_findings(run),
             f"The effect varies substantially among cohorts (I² above {_SUBSTANTIAL_I2:.0%}) for "
-            f"{uneven:,} of the {n_found:,}.",
+            f"{uneven or 'none'} of the {n_found:,}.",
         ]
     if n_single:
         sentences.append(

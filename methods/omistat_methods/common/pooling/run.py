@@ -1,6 +1,7 @@
 """Fit each cohort with a method's own function, pool the effects and store the run."""
 
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 
 from omistat_containers.arrays import Floats
 from omistat_containers.design import Reference
-from omistat_containers.errors import InputError, listing
+from omistat_containers.errors import AnalysisWarning, InputError, gather_warnings, listing, warn
 from omistat_containers.hypothesis import Contrast
-from omistat_containers.messages import Argument
+from omistat_containers.messages import Argument, Message, Sentence
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import Run, Variable
 from omistat_containers.selection import Container, Selection
@@ -117,8 +118,7 @@ def _by_cohort(
     """Effects and standard errors as features × cohorts, and what they all compare."""
     effects, se = np.full((2, len(selection.features), len(parts)), np.nan)
     labels: dict[str, None] = {}
-    for column, part in enumerate(parts):
-        found = _estimated(part, estimate)
+    for column, (part, found) in enumerate(zip(parts, _estimates(parts, estimate), strict=True)):
         labels |= dict.fromkeys(found.contrasts)
         if len(labels) > 1:
             raise InputError(
@@ -134,13 +134,27 @@ def _by_cohort(
     return effects, se, next(iter(labels))
 
 
-def _estimated(
-    part: CohortPart, estimate: Callable[[CohortPart], CohortEstimate]
-) -> CohortEstimate:
-    try:
-        return estimate(part)
-    except InputError as error:
-        cause = error.message.cause
-        named = (f"In cohort {part.name!r}: ", *([cause] if isinstance(cause, str) else cause))
-        error.message = replace(error.message, cause=named)
-        raise
+def _estimates(
+    parts: list[CohortPart], estimate: Callable[[CohortPart], CohortEstimate]
+) -> Iterator[CohortEstimate]:
+    """Fit each cohort. Errors and warnings say which cohorts they concern."""
+    cohorts_by_warning: dict[str, tuple[Message, list[str]]] = {}
+    for part in parts:
+        with gather_warnings() as messages, warnings.catch_warnings():
+            warnings.simplefilter("ignore", AnalysisWarning)
+            try:
+                found = estimate(part)
+            except InputError as error:
+                error.message = replace(error.message, cause=_within([part.name], error.message))
+                raise
+            for message in messages:
+                cohorts_by_warning.setdefault(str(message), (message, []))[1].append(part.name)
+            messages.clear()
+        yield found
+    for message, names in cohorts_by_warning.values():
+        warn(_within(names, message), *message.remedies)
+
+
+def _within(cohorts: list[str], message: Message) -> Sentence:
+    cause = [message.cause] if isinstance(message.cause, str) else message.cause
+    return (f"In cohort{'s' * (len(cohorts) > 1)} {listing(cohorts)}: ", *cause)
