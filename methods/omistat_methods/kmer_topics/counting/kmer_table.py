@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Ints
+from omistat_containers.arrays import Array, Ints
 from omistat_containers.errors import check_size
 from omistat_containers.messages import Argument
 from omistat_methods.common.kernels import kernel
@@ -37,15 +37,20 @@ def join_counts(
     Words are kept if their total over all files is at least `min_count`.
     """
     pooled, files = _pool(results, recipe)
-    codes = pooled.codes[pooled.counts >= min_count] if min_count > 1 else pooled.codes
+    kept = pooled.counts >= min_count if min_count > 1 else slice(None)
+    codes = pooled.codes[kept]
     fewer = ("Raise ", Argument("min_count", bare=True), ", to drop rare k-mers.")
     check_size("The k-mers' names", _BYTES_A_NAME * len(codes), REMEDY, fewer)
     dtype = np.int32 if pooled.counts.max(initial=0) < 2**31 else np.int64
-    if files[0].by_record is None:
+    if files[0].by_record is not None:
+        blocks = [_record_rows(file.by_record, codes, dtype) for file in files]
+    elif len(groups) == 1:
+        blocks = [
+            _row(pooled.counts.astype(dtype)[kept], np.arange(len(codes), dtype=np.int32), codes)
+        ]
+    else:
         tallies = (_total([file.words for file in files[group]]) for group in groups)
         blocks = [_sample_row(tally, codes, dtype) for tally in tallies]
-    else:
-        blocks = [_record_rows(file.by_record, codes, dtype) for file in files]
     matrix = blocks[0] if len(blocks) == 1 else scipy.sparse.vstack(blocks, format="csr")
     return KmerTable(matrix, codes, pooled.scaled, files)
 
@@ -83,7 +88,11 @@ def _thinned(file: FileCounts, scaled: int) -> FileCounts:
 def _sample_row(tally: Tally, vocabulary: Codes, dtype: type) -> Any:
     columns, counts = np.empty((2, min(len(tally.codes), len(vocabulary))), np.int64)
     size = _intersect(tally.codes, tally.counts, vocabulary, columns, counts)
-    cells: Any = (counts[:size].astype(dtype), columns[:size].astype(np.int32), [0, size])
+    return _row(counts[:size].astype(dtype), columns[:size].astype(np.int32), vocabulary)
+
+
+def _row(counts: Array, columns: Array, vocabulary: Codes) -> Any:
+    cells: Any = (counts, columns, np.array([0, len(counts)], np.int32))
     return scipy.sparse.csr_matrix(cells, shape=(1, len(vocabulary)))
 
 

@@ -1,7 +1,7 @@
 """Recognise paired reads, from the names of files and of reads."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 from omistat_methods.kmer_topics.counting.genome_files import file_stem
@@ -11,10 +11,15 @@ _MATE_IN_FILE = re.compile(r"(?P<sample>.+)[._-](?P<r>R?)(?P<mate>[12])(?P<rest>
 _MATE_IN_READ = re.compile(r"[/._:][12]$")
 
 
-def mate_file(path: Path, others: Sequence[Path]) -> tuple[str, Path] | None:
-    """If `path` holds first mates: the name that it shares with the file of second mates, and it.
+def mate_files(paths: Sequence[Path]) -> dict[Path, tuple[str, Path]]:
+    """For each file of first mates: the name that it shares with that of second mates, and it."""
+    others = set(paths)
+    return {path: found for path in paths if (found := _mate_file(path, others))}
 
-    `_R1` and `_R2` are enough. `_1` and `_2` may number samples, so the reads' names must agree.
+
+def _mate_file(path: Path, others: Set[Path]) -> tuple[str, Path] | None:
+    """`_R1` and `_R2` are enough. `_1` and `_2` may number samples, so reads' names must agree.
+
     A third file shows that the numbers are those of samples or replicates.
     """
     match = _MATE_IN_FILE.fullmatch(file_stem(path))
@@ -30,9 +35,9 @@ def mate_file(path: Path, others: Sequence[Path]) -> tuple[str, Path] | None:
 def mate_groups(sources: Sequence[Source]) -> list[tuple[Source, ...]]:
     """A sample's sources, with mates together."""
     paths = [source for source in sources if isinstance(source, Path)]
-    pairs = {path: found[1] for path in paths if (found := mate_file(path, paths))}
-    if pairs:
-        firsts = [path for path in paths if path not in pairs.values()]
+    if pairs := {first: second for first, (_, second) in mate_files(paths).items()}:
+        seconds = set(pairs.values())
+        firsts = [path for path in paths if path not in seconds]
         arrays = [(source,) for source in sources if not isinstance(source, Path)]
         return [*((path, pairs[path]) if path in pairs else (path,) for path in firsts), *arrays]
     groups: list[tuple[Source, ...]] = []

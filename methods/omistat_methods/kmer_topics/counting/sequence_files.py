@@ -103,7 +103,9 @@ class _Window:
         try:
             self._file: Any = xopen(self.path, "rb", threads=0)
         except OSError as error:
-            raise InputError(f"Cannot open {self.path}: {error.strerror or error}.") from error
+            raise InputError(
+                f"Cannot open {self.path}: {error.strerror or error}.", file=self.path
+            ) from error
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -121,7 +123,9 @@ class _Window:
             except Exception as error:  # each decompressor has error classes of its own
                 raise InputError(
                     f"{self.path} is truncated or corrupt at or after record "
-                    f"{self.records + 1:,} ({error}). Copy or download the file again."
+                    f"{self.records + 1:,} ({error}).",
+                    "Copy or download the file again.",
+                    file=self.path,
                 ) from error
             self.size += n_bytes
             self.finished = n_bytes == 0
@@ -139,8 +143,9 @@ class _Window:
     def malformed(self, cause: str, record: int = 0) -> InputError:
         """The error for a record, counted from the start of the window."""
         return InputError(
-            f"Record {self.records + record + 1:,} of {self.path} is malformed: {cause}. "
-            "Check that the file is complete FASTA or FASTQ."
+            f"Record {self.records + record + 1:,} of {self.path} is malformed: {cause}.",
+            "Check that the file is complete FASTA or FASTQ.",
+            file=self.path,
         )
 
 

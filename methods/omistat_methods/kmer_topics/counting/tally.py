@@ -243,7 +243,7 @@ class _SortingCounter:
 
 def _reserved(size: int) -> tuple[Codes, Ints]:
     """Room for codes and counts to grow in. Memory that is never touched costs nothing."""
-    return np.empty(2 * size, np.uint64), np.empty(2 * size, np.int64)
+    return np.empty(4 * size, np.uint64), np.empty(4 * size, np.int64)
 
 
 # Indices are unsigned in these kernels, which spares numba's test for negative ones.

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from omistat_containers.errors import InputError
+from omistat_containers.messages import Function
 from omistat_methods.common.kernels import kernel
 
 Codes: TypeAlias = NDArray[np.uint64]
@@ -38,7 +39,8 @@ def encode_words(names: Iterable[str]) -> Codes:
             return codes
     raise InputError(
         f"The feature names are not k-mers: they must be words of one length, 1 to {LONGEST_WORD}, "
-        "in A, C, G and T. Make the table with om.io.count_kmers."
+        "in A, C, G and T.",
+        ("Make the table with ", Function("io.count_kmers"), "."),
     )
 
 

@@ -10,6 +10,7 @@ from omistat_containers.errors import (
     check_number,
     check_size,
 )
+from omistat_containers.messages import Argument
 from omistat_methods.common.public import public
 from omistat_methods.kmer_topics.counting.genome_files import read_genomes
 from omistat_methods.kmer_topics.counting.words import LONGEST_WORD, decode_words, sequence_words
@@ -90,7 +91,15 @@ def expected_kmers(
     if covariance_with is not None:
         found, _ = sequence_words(covariance_with, k, canonical)
         if error_rate or len(covariance_with) != k or not len(found):
-            raise InputError(f"covariance_with needs a word of {k} bases, and error_rate=0.")
+            raise InputError(
+                (
+                    Argument("covariance_with", bare=True),
+                    f" needs a word of {k} bases, and ",
+                    Argument("error_rate", 0),
+                    ".",
+                ),
+                argument="covariance_with",
+            )
         partner = found[0]
     sequences, circular = read_genomes(data), settings["circular"]
     shares = read_shares(data, sequences, length)[data.obs_names.get_loc(sample)]

@@ -11,6 +11,7 @@ from anndata import AnnData
 from omistat_containers.errors import check_number, listing, warn
 from omistat_containers.messages import Argument
 from omistat_containers.notes import set_notes
+from omistat_containers.units import COUNTS, note_units
 from omistat_methods.common.progress import logger
 from omistat_methods.common.public import public
 from omistat_methods.common.tasks import AnyExecutor, Runner
@@ -100,11 +101,10 @@ def count_kmers(
         logger.info("Keeping one k-mer in %s, to stay within %s.", table.scaled, max_words)
     obs = (_record_rows if per_record else _sample_rows)(samples, table, files_of)
     _check_yield(samples, table, files_of, k, min_count)
-    var = pd.DataFrame(index=pd.Index(decode_words(table.codes, k), dtype=object, copy=False))
-    with anndata.settings.override(check_uniqueness=False):  # dearer than the counting
-        adata = AnnData(table.matrix, obs, var)
+    adata = _container(table, obs, recipe.k)
     set_notes(adata, k=recipe.k, canonical=recipe.canonical, scaled=table.scaled)
-    set_notes(adata, units="counts", min_count=int(min_count))
+    set_notes(adata, min_count=int(min_count))
+    note_units(adata, COUNTS)
     return adata
 
 
@@ -114,6 +114,15 @@ def fixed_scaled(scaled: int | Literal["auto"]) -> int | None:
         return None
     check_number("scaled", scaled, 1, 10**12, whole=True)
     return int(scaled)
+
+
+def _container(table: KmerTable, obs: pd.DataFrame, k: int) -> AnnData:
+    """The names are set afterwards, which spares millions of them the constructor's checks."""
+    blank = pd.Categorical.from_codes(np.zeros(len(table.codes), np.int8), pd.Index([""]))
+    with anndata.settings.override(check_uniqueness=False):
+        adata = AnnData(table.matrix, obs, pd.DataFrame(index=pd.CategoricalIndex(blank)))
+        adata.var_names = pd.Index(decode_words(table.codes, k), dtype=object, copy=False)
+    return adata
 
 
 def _sample_rows(samples: Samples, table: KmerTable, files_of: list[slice]) -> pd.DataFrame:

@@ -10,10 +10,10 @@ from anndata import AnnData
 
 from omistat_containers.errors import InputError, check_number, listing, warn
 from omistat_containers.messages import Argument
-from omistat_containers.notes import set_notes
 from omistat_containers.run_writer import write_run
 from omistat_containers.runs import Variable
 from omistat_containers.selection import select
+from omistat_containers.units import note_units
 from omistat_methods.common.public import tool
 from omistat_methods.common.tasks import AnyExecutor, Runner
 from omistat_methods.kmer_topics.counting.genome_files import (
@@ -199,7 +199,7 @@ def _table(
         pd.DataFrame(var, index=names),
         layers={name: np.array(rows) for name, rows in layers.items()},
     )
-    set_notes(adata, units="proportions")
+    note_units(adata, "proportions")
     return adata
 
 

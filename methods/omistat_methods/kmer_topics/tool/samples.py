@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from omistat_containers.errors import InputError, listing, warn
+from omistat_containers.errors import InputError, blaming, listing, warn
+from omistat_containers.messages import Code
 from omistat_containers.readers.metadata import read_metadata
 from omistat_methods.kmer_topics.counting.genome_files import (
     SEQUENCE_SUFFIX,
@@ -19,13 +20,17 @@ from omistat_methods.kmer_topics.counting.genome_files import (
     file_stem,
     sequence_files_in,
 )
-from omistat_methods.kmer_topics.counting.mates import mate_file, mate_groups
+from omistat_methods.kmer_topics.counting.mates import mate_files, mate_groups
 from omistat_methods.kmer_topics.counting.sequence_files import Source
 
 ReadFiles: TypeAlias = str | Path | Sequence[str | Path] | Mapping[Any, Any]
 Metadata: TypeAlias = str | Path | pd.DataFrame | None
 
 _SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_NAME_THEM = (
+    "Name the samples in a sample sheet.",
+    ("Name the samples with ", Code("{sample: files}"), "."),
+)
 _ILLUMINA_LANE = re.compile(r"(_S\d+)_L\d{3}$")
 _ILLUMINA_NUMBER = re.compile(r"_S\d+$")
 
@@ -56,24 +61,26 @@ def find_samples(reads: ReadFiles, metadata: Metadata) -> Samples:
     if isinstance(reads, Mapping):
         sources = {str(name): _sources(name, value) for name, value in reads.items()}
         if len(sources) < len(reads):
-            raise InputError("Two samples have the same name. Give each its own.")
-    elif np.iterable(reads) and not isinstance(reads, pd.DataFrame):
-        sources = _name_files([existing_file(path) for path in reads])
+            raise InputError(
+                "Two samples have the same name.", "Give each its own.", argument="reads"
+            )
     else:
-        raise InputError(
-            "reads must be {sample: file or files}, a list of files, a folder or the path of a "
-            f"sample sheet, not {type(reads).__name__}."
-        )
+        sources = _name_files([existing_file(path) for path in reads])
     if not sources:
-        raise InputError("There are no FASTA or FASTQ files to read. Check the path or pattern.")
+        cause = "There are no FASTA or FASTQ files to read."
+        raise InputError(cause, "Check the path or pattern.", argument="reads")
     if metadata is not None:
-        tables.append(read_metadata(metadata, ids=[pd.Index(list(sources))]))
+        with blaming(argument="metadata"):
+            tables.append(read_metadata(metadata, ids=[pd.Index(list(sources))]))
     obs = pd.DataFrame(index=pd.Index(list(sources), dtype=object))
     for table in tables:
         if len(lacking := obs.index.difference(table.index)):
             raise InputError(
                 f"The metadata has no row for {listing(lacking)}. Its ids are "
-                f"{listing(table.index)}. Add the rows, or name the samples with {{id: files}}."
+                f"{listing(table.index)}.",
+                "Add the rows.",
+                *_NAME_THEM,
+                argument="metadata",
             )
         obs[table.columns] = table.loc[obs.index]
     return Samples(obs, [mate_groups(files) for files in sources.values()])
@@ -84,7 +91,8 @@ def warn_of_uneven_mates(files: Sequence[Source], n_reads: Sequence[int]) -> Non
     if len(set(n_reads)) > 1 and isinstance(files[0], Path):
         warn(
             f"{files[0]} and {files[1]} look like mates but hold {n_reads[0]:,} and "
-            f"{n_reads[1]:,} reads. Check that neither is truncated."
+            f"{n_reads[1]:,} reads.",
+            "Check that neither is truncated.",
         )
 
 
@@ -93,9 +101,9 @@ def _sources(sample: object, value: Any) -> list[Source]:
     sources = [part if _is_read_array(part) else existing_file(part) for part in parts]
     paths = Counter(source.resolve() for source in sources if isinstance(source, Path))
     if not sources:
-        raise InputError(f"The sample {sample!r} has no files. Give its files, or leave it out.")
+        raise InputError(f"The sample {sample!r} has no files.", "Give its files, or leave it out.")
     if twice := [path for path, times in paths.items() if times > 1]:
-        raise InputError(f"The sample {sample!r} lists {listing(twice)} twice. List it once.")
+        raise InputError(f"The sample {sample!r} lists {listing(twice)} twice.", "List it once.")
     return sources
 
 
@@ -105,7 +113,7 @@ def _is_read_array(value: object) -> bool:
 
 def _name_files(paths: list[Path]) -> dict[str, list[Source]]:
     """A sample for each file or pair of mates; Illumina's lanes are joined."""
-    pairs = {path: found for path in paths if (found := mate_file(path, paths))}
+    pairs = mate_files(paths)
     seconds = {second for _, second in pairs.values()}
     samples: dict[str, list[Source]] = {}
     seen: dict[str, Path] = {}
@@ -115,8 +123,9 @@ def _name_files(paths: list[Path]) -> dict[str, list[Source]]:
         stem, *second = pairs.get(path, (file_stem(path),))
         if stem in seen:
             raise InputError(
-                f"{seen[stem]} and {path} would both be the sample {stem!r}. "
-                "Name the samples with {sample: files} or a sample sheet."
+                f"{seen[stem]} and {path} would both be the sample {stem!r}.",
+                *_NAME_THEM,
+                argument="reads",
             )
         seen[stem] = path
         name = _ILLUMINA_LANE.sub(r"\1", stem.removesuffix("_R1_001"))
@@ -134,8 +143,10 @@ def _read_sheet(path: Path) -> tuple[dict[str, list[Path]], pd.DataFrame]:
     columns = [name for name, text in cells.items() if any(map(SEQUENCE_SUFFIX.search, text))]
     if not columns:
         raise InputError(
-            f"No column of {path} names FASTA or FASTQ files. A sample sheet has sample ids in its "
-            "first column, and files such as a_R1.fastq.gz in one or more of the others."
+            f"No column of {path} names FASTA or FASTQ files.",
+            "A sample sheet has sample ids in its first column, and files such as a_R1.fastq.gz in "
+            "one or more of the others.",
+            file=path,
         )
     files: dict[str, list[Path]] = {sample: [] for sample in sheet.index}
     for name in columns:
