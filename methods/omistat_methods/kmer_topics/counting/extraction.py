@@ -100,9 +100,10 @@ def _emit(
             is_base = (letter == 65) | (letter == 67) | (letter == 71) | (letter == 84)
             bases[i] = (letter >> 1 ^ letter >> 2) & 3
             void[i], kept[i] = not is_base, 1
-        for offset in range(k):
+        for offset in range(0, k, 3):  # three at a time, which saves stores
+            second, third = min(offset + 1, k - 1), min(offset + 2, k - 1)
             for i in range(_CHUNK):
-                kept[i] &= ~void[u(i + offset)]
+                kept[i] &= ~(void[u(i + offset)] | void[u(i + second)] | void[u(i + third)])
         for i in range(_CHUNK + 32):
             quads[i] = bases[i] << 6 | bases[i + 1] << 4 | bases[i + 2] << 2 | bases[i + 3]
             void[i] = ~(bases[i + 3] << 6 | bases[i + 2] << 4 | bases[i + 1] << 2 | bases[i])

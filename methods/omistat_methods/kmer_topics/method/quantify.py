@@ -13,7 +13,8 @@ def _shares(run: Run) -> Contents:
         "interval from lower to upper; cell_share allows for the genomes' lengths; identity is "
         "that of the sample's strain to the reference."
     )
-    plot = Plot(plots.quantify_shares, "Each genome's share in each sample, with 95% intervals.")
+    caption = "Each genome's share in each sample, with 95% intervals. Open points: not detected."
+    plot = Plot(plots.quantify_shares, caption)
     return Contents(run.call(quantify_df), legend, [plot])
 
 

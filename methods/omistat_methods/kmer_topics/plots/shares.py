@@ -26,15 +26,17 @@ def quantify_shares(
 ) -> "Axes":
     """Read shares of reference genomes, with a point and a 95% interval for each sample.
 
+    An open point is a sample in which the genome was not detected.
+
     Parameters
     ----------
     n_genomes
-        How many genomes to show, by mean share.
+        How many genomes to show, by mean share. Those detected nowhere are left out.
     """
     check_number("n_genomes", n_genomes, 1, whole=True)
     table = quantify_df(data, key=key, mod=mod)
     means = table.groupby("genome", sort=False)["read_share"].mean().fillna(0)
-    names = means.nlargest(n_genomes).index
+    names = (means[means > 0] if means.any() else means).nlargest(n_genomes).index
     table = table[table["genome"].isin(names)]
     samples, ids = pd.factorize(table["sample"])
     rows = names.get_indexer(table["genome"]) + 0.7 * ((samples + 0.5) / len(ids) - 0.5)
@@ -43,10 +45,13 @@ def quantify_shares(
         ax.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.15, lw=0)
     colours = np.where(table["ambiguous"], RED, BLUE).tolist()
     ax.hlines(rows, 100 * table["lower"], 100 * table["upper"], colors=colours, lw=1)
-    ax.scatter(100 * table["read_share"], rows, s=10, c=colours)
+    fills = np.where(table["read_share"] > 0, colours, "white").tolist()
+    ax.scatter(100 * table["read_share"], rows, s=12, c=fills, edgecolors=colours, lw=0.8, zorder=3)
     unsure = set(table.loc[table["ambiguous"], "genome"])
     labels = [literal(name, 36) + " (ambiguous)" * (name in unsure) for name in names]
     ax.set_yticks(range(len(names)), labels)
     ax.set(xlabel="Read share (%), with 95% interval", ylim=(len(names) - 0.5, -0.5))
-    ax.set_title(counted(len(ids), "sample"))
+    ax.set_title(
+        f"{len(names):,} of {counted(len(means), 'genome')}, {counted(len(ids), 'sample')}"
+    )
     return ax

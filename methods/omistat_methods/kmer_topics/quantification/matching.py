@@ -20,10 +20,11 @@ MOST_DISTINCT = 8
 _MARKED_BASES = 16  # fragments are duplicates if this many first bases of either mate agree
 _MOST_DUPLICATES = 0.9  # keeps the design effect finite
 
-# The columns of a seen word's row, which fills one cache line.
+# The columns of a seen word's row, which is as long as a cache line.
 _WORD, _COUNT, _DISTINCT, _OTHERS, _OTHERS_MATCHED, _LAST_FRAGMENT, _MARKS = range(7)
 _ROW = 16
-_N_ROWS, _N_FRAGMENTS, _MATCHED, _SQUARES, _COMPARED, _DUPLICATES = range(6)
+_N_ROWS, _N_FRAGMENTS, _MATCHED, _SQUARES, _COMPARED, _DUPLICATES, _FETCHED = range(7)
+_FETCHED_AT_ONCE = 128  # fragments
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def match_sample(
     """Stream a sample's files, given with mates together."""
     rows = np.zeros(references.words.size, np.int32)
     table = np.zeros((len(rows) + 1, _ROW), np.int32)  # only the rows in use take memory
-    sums, sizes = np.zeros(6, np.int64), np.zeros(2, np.int64)
+    sums, sizes = np.zeros(7, np.int64), np.zeros(2, np.int64)
     n_reads = [[0] * len(mates) for mates in files]
 
     def reads_of(group: int, mate: int) -> Iterator[_Reads]:
@@ -153,6 +154,14 @@ def _add_fragments(
 ) -> None:
     """Words numbered from `n_words` on are probes."""
     for fragment in range(len(marks)):
+        if fragment % _FETCHED_AT_ONCE == 0:
+            # Read without branches, rows come from memory side by side, not one after another.
+            last, fetched = min(fragment + _FETCHED_AT_ONCE, len(marks)) - 1, 0
+            for mate in range(2):
+                for i in range(spans[fragment, mate, 0], spans[last, mate, 1]):
+                    row = np.uint64(rows[np.uint64(max(words[np.uint64(i)], 0))])
+                    fetched += table[row, 0] + table[row, _ROW - 1]
+            sums[_FETCHED] = fetched
         n_kept = n_matched = 0
         for mate in range(2):
             for i in range(spans[fragment, mate, 0], spans[fragment, mate, 1]):
