@@ -21,6 +21,8 @@ TABLES = {
     "sparse counts": (sparse.csr_matrix(COUNTS), "counts"),
     "salmon": (COUNTS + LOST * RANDOM.random(LOST.shape), "counts"),
     "length-scaled": (COUNTS * RANDOM.uniform(0.9, 1.1, LOST.shape), "counts"),
+    "abundant genes": (RANDOM.gamma(5, 46, (12, 60)), "counts"),
+    "median-scaled": (RANDOM.lognormal(0, 0.7, (40, 300)), "log"),
     "TPM": (TPM, "log"),
     "FPKM": (TPM * RANDOM.uniform(0.02, 0.03, (12, 1)), "log"),
     "proportions": (TPM / 1e6, "log"),

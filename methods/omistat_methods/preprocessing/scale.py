@@ -31,8 +31,9 @@ _CELLS = 2**18
 _SAMPLED_CELLS, _FEWEST_SAMPLED = 2**15, 200  # plenty to tell the shape of a distribution
 _LARGEST_LOG = 50  # no instrument reports 2**50
 _LARGEST_GRADE, _LARGEST_SCORE = 20, 100
-_SKEWED, _VERY_SKEWED = 2, 5  # the upper tail over the lower: 1 for normal values
-_WIDE = 100  # raw values span orders of magnitude
+_MILDLY_SKEWED, _SKEWED, _VERY_SKEWED = 1.4, 2, 5  # the upper tail over the lower, 1 if normal
+_MANYFOLD, _WIDE = 5, 100  # raw values span far more than heights or logs do
+_LEANING = 0.15  # of the mean above the median, in SDs: 0.2 for a log-normal with a CV of 45%
 _PROPORTIONAL = 0.5  # the slope of log SD on log mean: 1 for raw values, about 0 for their logs
 _DETECTION_LIMIT, _LARGE_INTENSITY = 100, 1000  # counts reach down to 0 without such a gap
 _FEWEST_RATIOS, _MOST_RATIOS = 50, 4000  # features whose median ratio sizes a sample
@@ -128,10 +129,12 @@ def recognise_scale(matrix: Matrix) -> ScaleName:
         censored = (sample == 0).any() and positive.min() > _DETECTION_LIMIT
         if not (gaps or censored or low > _LARGE_INTENSITY):
             return "counts"
-    if largest <= _LARGEST_LOG:
+    if largest <= _LARGEST_LOG:  # these may be logs, so it takes more evidence
         wide = high - middle > _VERY_SKEWED * (middle - low) and high > _WIDE * low
-        return "log" if wide and _spread_follows_mean(sample) else "as_is"
-    if not skewed:
+        spread = skewed and high > max(_MANYFOLD * low, 1) and sample.all()
+        raw = (wide and _spread_follows_mean(sample)) or (spread and _each_skewed(sample))
+        return "log" if raw else "as_is"
+    if not (skewed or (high - middle > _MILDLY_SKEWED * (middle - low) and high > _MANYFOLD * low)):
         return "as_is"
     return "counts" if not gaps and _estimated_counts(sample, totals) else "log"
 
@@ -165,6 +168,13 @@ def _spread_follows_mean(sample: Floats) -> bool:
     upper = (mean >= np.median(mean)) & (spread > 0)
     x, y = np.log(mean[upper]), np.log(spread[upper])
     return len(x) > 2 and bool(np.cov(x, y)[0, 1] > _PROPORTIONAL * x.var(ddof=1))
+
+
+def _each_skewed(sample: Floats) -> bool:
+    """Whether the typical feature is skewed by itself, as after scaling by its median."""
+    values = np.ma.masked_invalid(sample)
+    leaning = (values.mean(axis=0) - np.ma.median(values, axis=0)) / values.std(axis=0)
+    return bool(np.median(leaning.filled(0)) > _LEANING)
 
 
 def _estimated_counts(sample: Floats, totals: Floats) -> bool:

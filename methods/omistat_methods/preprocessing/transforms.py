@@ -117,7 +117,8 @@ def clr(
     logs = np.add(matrix.dense(), pseudocount or 0)
     np.log(logs, out=logs)
     logs -= logs.mean(axis=1, keepdims=True)
-    if closed and get_note(selection.adata, "units") and COUNTS_LAYER in selection.adata.layers:
+    recorded = get_note(selection.adata, "units") == "proportions"
+    if closed and recorded and COUNTS_LAYER in selection.adata.layers:
         selection = replace(selection, layer=COUNTS_LAYER)  # replace_zeros has kept the counts
     added = f", after adding {pseudocount:g}" if pseudocount else ""
     step = f"Values were transformed to centred log ratios{added}."
