@@ -19,6 +19,7 @@ LOST = RANDOM.random(LEVELS.shape) < 0.2
 TABLES = {
     "counts": (COUNTS, "counts"),
     "sparse counts": (sparse.csr_matrix(COUNTS), "counts"),
+    "counts with gaps": (np.where(LOST, np.nan, COUNTS), "counts"),
     "salmon": (COUNTS + LOST * RANDOM.random(LOST.shape), "counts"),
     "length-scaled": (COUNTS * RANDOM.uniform(0.9, 1.1, LOST.shape), "counts"),
     "abundant genes": (RANDOM.gamma(5, 46, (12, 60)), "counts"),

@@ -94,13 +94,10 @@ def choose_scale(selection: Selection, scale: ScaleName | None = None) -> Scale:
 def check_scale(selection: Selection, scale: ScaleName) -> None:
     """Refuse values that cannot be put on a scale."""
     if scale != "as_is":
-        counts = scale == "counts"
         refuse_cells(
             selection,
-            lambda x: (x < 0) | np.isinf(x) | (np.isnan(x) & counts),
-            fault="Counts cannot be negative, infinite or missing"
-            if counts
-            else "Intensities cannot be negative or infinite",
+            lambda x: (x < 0) | np.isinf(x),
+            fault="Counts and intensities cannot be negative or infinite",
             remedy="If the values are logs already, leave the scale to be recognised.",
         )
 
@@ -126,8 +123,8 @@ def recognise_scale(matrix: Matrix) -> ScaleName:
     if all_whole(positive):
         if largest <= (_LARGEST_GRADE if skewed else _LARGEST_SCORE):
             return "as_is"
-        censored = (sample == 0).any() and positive.min() > _DETECTION_LIMIT
-        if not (gaps or censored or low > _LARGE_INTENSITY):
+        censored = (gaps or not sample.all()) and positive.min() > _DETECTION_LIMIT
+        if not (censored or low > _LARGE_INTENSITY):
             return "counts"
     if largest <= _LARGEST_LOG:  # these may be logs, so it takes more evidence
         wide = high - middle > _VERY_SKEWED * (middle - low) and high > _WIDE * low
@@ -147,17 +144,20 @@ def size_factors(matrix: Matrix) -> Floats:
     totals, means = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[1])
     for features, block in matrix.blocks(_CELLS):
         values = block.dense()
-        lowest, mean = values.min(axis=0), values.mean(axis=0)
+        lowest, observed = np.fmin.reduce(values), ~np.isnan(values)
+        mean = values.sum(axis=0, where=observed) / np.maximum(observed.sum(axis=0), 1)
         usable = (lowest >= 0) & np.isfinite(mean)
-        totals += values.sum(axis=1, where=usable)
+        totals += values.sum(axis=1, where=usable & observed)
         means[features] = np.where(usable & (lowest > 0), mean, 0)
-    steady = means[means >= ENOUGH_READS]
-    if len(steady) < _FEWEST_RATIOS:
-        return totals / np.exp(np.log(totals).mean()) if totals.all() else totals
-    # Chosen by their means, so that the order of the features does not matter.
-    chosen = np.isin(means, np.sort(steady)[:: -(-len(steady) // _MOST_RATIOS)])
-    logs = np.log(matrix.take(chosen).dense())
-    sizes = np.median(logs - logs.mean(axis=0), axis=1)
+    if not totals.all():
+        return totals
+    sizes, steady = np.log(totals), means[means >= ENOUGH_READS]
+    if len(steady) >= _FEWEST_RATIOS:
+        # Chosen by their means, so that the order of the features does not matter.
+        chosen = np.isin(means, np.sort(steady)[:: -(-len(steady) // _MOST_RATIOS)])
+        logs = np.log(matrix.take(chosen).dense())
+        if not np.isnan(logs).all(axis=1).any():
+            sizes = np.nanmedian(logs - np.nanmean(logs, axis=0), axis=1)
     return np.exp(sizes - sizes.mean())
 
 
@@ -172,9 +172,9 @@ def _spread_follows_mean(sample: Floats) -> bool:
 
 def _each_skewed(sample: Floats) -> bool:
     """Whether the typical feature is skewed by itself, as after scaling by its median."""
-    values = np.ma.masked_invalid(sample)
-    leaning = (values.mean(axis=0) - np.ma.median(values, axis=0)) / values.std(axis=0)
-    return bool(np.median(leaning.filled(0)) > _LEANING)
+    values = sample[:, ~np.isnan(sample).all(axis=0)]
+    lean = np.nanmean(values, axis=0) - np.nanmedian(values, axis=0)
+    return bool(np.mean(lean > _LEANING * np.nanstd(values, axis=0)) > 0.5)
 
 
 def _estimated_counts(sample: Floats, totals: Floats) -> bool:

@@ -99,7 +99,9 @@ def clr(
     selection = select(data, mod=mod, layer=layer)
     matrix = selection.matrix
     what = "The log ratios of {:,} × {:,}, which are dense,".format(*matrix.shape)
-    check_size(what, 8 * np.prod(matrix.shape), "Filter or agglomerate the features first.")
+    check_size(
+        what, 8 * matrix.shape[0] * matrix.shape[1], "Filter or agglomerate the features first."
+    )
     summary = ValueSummary.of(matrix)
     if summary.low < 0 or summary.has_gaps or np.isinf(summary.high):
         _refuse_unusable(selection)

@@ -77,6 +77,13 @@ def test_composition_bias_is_not_taken_for_change():
     assert false < 0.075 and power > 0.8
 
 
+def test_counts_with_gaps_are_still_normalised():
+    adata = study("counts")
+    adata.X[np.random.default_rng(0).random(adata.shape) < 0.1] = np.nan
+    false, power = errors(table(adata), adata)
+    assert adata.uns["famt"]["scale_used"] == "counts" and false < 0.1 and power > 0.7
+
+
 def test_a_masked_pathway_keeps_its_common_change():
     adata = study("counts", m=1000, non_null=0)
     adata.X[np.ix_(adata.obs["group"] == "treated", np.arange(80))] *= 4

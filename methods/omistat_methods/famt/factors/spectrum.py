@@ -57,7 +57,7 @@ class Residuals:
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class ResidualSpectrum:
     """Eigenvalues in decreasing order, and eigenvectors of the smaller Gram matrix."""
 
     residuals: Residuals
@@ -79,7 +79,7 @@ class Spectrum:
         return int(np.count_nonzero(self.values > 1e-10 * self.values[:1]))
 
 
-def decompose(residuals: Residuals, count: int | None = None) -> Spectrum:
+def decompose(residuals: Residuals, count: int | None = None) -> ResidualSpectrum:
     """The leading `count` eigenpairs, or all of them."""
     n, m = residuals.table.shape
     size = min(n, m)
@@ -99,7 +99,7 @@ def decompose(residuals: Residuals, count: int | None = None) -> Spectrum:
         values, vectors = np.linalg.eigh(gram)
     else:
         values, vectors = scipy.linalg.eigh(gram, subset_by_index=(max(size - count, 0), size - 1))
-    return Spectrum(residuals, np.maximum(values[::-1], 0), vectors[:, ::-1])
+    return ResidualSpectrum(residuals, np.maximum(values[::-1], 0), vectors[:, ::-1])
 
 
 def to_unit_residuals(values: Floats, keep_tested: Bools, model: LinearModel) -> Floats:

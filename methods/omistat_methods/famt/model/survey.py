@@ -14,7 +14,7 @@ _ROUNDING = 1e-13
 
 @dataclass(frozen=True)
 class PlainFit:
-    """Each feature's least-squares fit. For a feature with gaps only the mean is of use."""
+    """Each feature's least-squares fit. Gaps count as the mean, so then the fit is rough."""
 
     tested: Floats
     """d × features: coordinates along the tested directions."""
@@ -52,6 +52,13 @@ def survey(
     return FeatureSurvey(PlainFit(*parts[:4]), *parts[4:])
 
 
+def fill_gaps(values: Floats, observed: Bools) -> Floats:
+    """Overwrite each feature's gaps with its mean, and return the means."""
+    means = values.sum(axis=0, where=observed) / np.maximum(observed.sum(axis=0), 1)
+    np.copyto(values, means, where=~observed)
+    return means
+
+
 def _survey_block(
     values: Floats, model: LinearModel, groups: Floats, floors: Floats | None
 ) -> tuple[Array, ...]:
@@ -60,11 +67,10 @@ def _survey_block(
     invalid = (low <= -LARGEST_VALUE) | (high >= LARGEST_VALUE)
     values[:, invalid] = 0
     mean, n_values, absent = values.mean(axis=0), np.full(m, n), np.zeros((len(groups), m), bool)
+    above = n_values if floors is None else np.count_nonzero(values >= floors[:, None], axis=0)
     if np.isnan(mean).any():
         observed = ~np.isnan(values)
-        values[~observed] = 0
         n_values, absent = observed.sum(axis=0), groups @ observed == 0
-        mean = values.sum(axis=0) / np.maximum(n_values, 1)
-    above = n_values if floors is None else np.count_nonzero(values >= floors[:, None], axis=0)
+        mean = fill_gaps(values, observed)
     tested = model.subtract_fit(values)
     return tested, squares(values), mean, n_values, invalid, low == high, above, absent

@@ -7,6 +7,7 @@ import numpy as np
 
 from omistat_containers.arrays import Floats
 from omistat_methods.famt.model.linear import LinearModel, squares
+from omistat_methods.famt.model.survey import fill_gaps
 from omistat_methods.preprocessing.scale import ENOUGH_READS, PRIOR_COUNT
 
 _MOST_BINS, _SMALLEST_BIN = 20, 50
@@ -40,10 +41,12 @@ class CountWeights:
         return cls(model, np.log2(sizes) - np.log2(sizes).mean(), levels, spreads)
 
     def __call__(self, values: Floats) -> Floats:
-        """The weights of a block of log counts."""
+        """The weights of a block of log counts, whose gaps are overwritten."""
+        if not (observed := ~np.isnan(values)).all():
+            fill_gaps(values, observed)
         fitted = self.model.basis @ (self.model.basis.T @ values) + self.log_sizes[:, None]
         squared = np.interp(fitted, self.levels, self.spreads) ** 2
-        return 1 / (squared * squared)
+        return observed / (squared * squared)
 
 
 def enough_reads(sizes: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from omistat_containers.arrays import Floats
-from omistat_methods.famt.factors.spectrum import Spectrum
+from omistat_methods.famt.factors.spectrum import ResidualSpectrum
 
 SMALLEST_PVALUE = 1e-300
 _TAIL = 0.05  # of the null statistics: beyond it lie the true effects
@@ -31,7 +31,7 @@ class Overlap:
 
 
 def diagnose(
-    spectrum: Spectrum, axes: Floats, values: Floats, effects: Floats, pvalues: Floats
+    spectrum: ResidualSpectrum, axes: Floats, values: Floats, effects: Floats, pvalues: Floats
 ) -> Overlap:
     """From the factors' d × q `values`, and the adjusted test of the spectrum's features.
 
@@ -68,7 +68,7 @@ def _bulk_inflation(pvalues: Floats, d: int) -> tuple[float, float]:
     return inflation, inflation * tail
 
 
-def _alignment_pvalue(spectrum: Spectrum, axes: Floats, effects: Floats) -> float:
+def _alignment_pvalue(spectrum: ResidualSpectrum, axes: Floats, effects: Floats) -> float:
     """Test whether effects follow the residuals beyond `axes` more than a sham contrast's would.
 
     A sham u has alignment Σ u²(γ − γ̄)²/γ̄ over the eigenvalues left: a weighted sum of χ² terms.

@@ -12,10 +12,11 @@ from omistat_containers.errors import warn
 from omistat_containers.messages import Argument
 from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.famt.model.f_test import FTest
-from omistat_methods.famt.testing.diagnostics import Overlap, chi_squared
+from omistat_methods.famt.testing.diagnostics import chi_squared
 from omistat_methods.famt.testing.robust import RobustFit
 
 _BROAD = 2  # an inflation beyond what a factor too weak to find can cause
+_BROAD_WITHOUT_FACTORS = 3  # real effects align with leftover structure, but here there is little
 _EVIDENT, CLEAR, _CERTAIN = 0.05, 0.01, 1e-6  # levels of evidence, as p-values
 
 
@@ -44,21 +45,22 @@ class Reported:
         return cls(reading, test, test.limits())
 
 
-def is_confounded(overlap: Overlap) -> bool:
+def is_confounded(fit: RobustFit) -> bool:
     """Whether the adjusted statistics are inflated by something other than true effects."""
+    overlap, most = fit.overlap, _BROAD if fit.n_factors else _BROAD_WITHOUT_FACTORS
     evident = min(overlap.association_pvalue, overlap.alignment_pvalue) < _EVIDENT
-    return overlap.alignment_pvalue < _CERTAIN or (1 < overlap.inflation <= _BROAD and evident)
+    return overlap.alignment_pvalue < _CERTAIN or (1 < overlap.inflation <= most and evident)
 
 
 def is_ambiguous(fit: RobustFit) -> bool:
     """Whether the data leave it open if the factors are confounders or part of the effect."""
     broad = fit.overlap.inflation > _BROAD and fit.overlap.association_pvalue < _EVIDENT
-    return fit.n_factors > 0 and (broad or is_confounded(fit.overlap))
+    return fit.n_factors > 0 and (broad or is_confounded(fit))
 
 
 def choose_test(fit: RobustFit, overlap: str | None, fdr: float) -> Reported:
     """The test for the user's reading of the factors, or else one that holds under either."""
-    inflation, confounded = fit.overlap.inflation, is_confounded(fit.overlap)
+    inflation, confounded = fit.overlap.inflation, is_confounded(fit)
     if overlap == "confounding":
         if confounded:
             warn(

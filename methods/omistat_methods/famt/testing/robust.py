@@ -10,7 +10,7 @@ from omistat_containers.messages import Argument
 from omistat_methods.famt.factors.overfit import overfit_factor
 from omistat_methods.famt.factors.removal import FactorFit
 from omistat_methods.famt.factors.rotation import signs
-from omistat_methods.famt.factors.spectrum import Spectrum, decompose
+from omistat_methods.famt.factors.spectrum import ResidualSpectrum, decompose
 from omistat_methods.famt.factors.values import factor_values, undo_attenuation
 from omistat_methods.famt.model.f_test import f_test, whitening_weights
 from omistat_methods.famt.model.linear import squares
@@ -94,7 +94,7 @@ def fit_robust(
     )
 
 
-def _number_of_factors(spectrum: Spectrum, threshold: float, asked: int | None) -> int:
+def _number_of_factors(spectrum: ResidualSpectrum, threshold: float, asked: int | None) -> int:
     df, m = spectrum.residuals.model.residual_df, spectrum.residuals.table.shape[1]
     most = max(0, min(df - 2, m // 2, spectrum.rank - 2))
     if asked is None:

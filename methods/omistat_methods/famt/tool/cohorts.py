@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from omistat_containers.arrays import Floats
+from omistat_containers.errors import warn
 from omistat_containers.selection import Container, Selection
 from omistat_methods.common.pooling.cohorts import CohortPart
 from omistat_methods.common.pooling.random_effects import normal_se
@@ -38,6 +39,11 @@ def pool_cohorts(
         own = replace(terms, adjust=part.adjust, reference=part.reference)
         question = build_question(part.selection.obs, own)
         inputs = read_inputs(part.selection, question, choose_scale(part.selection, scale), runner)
+        if scales and (scales[0] == "as_is") != (inputs.scale.name == "as_is"):
+            warn(
+                "Some cohorts hold raw values, which were analysed as log2, and others were taken "
+                "as given. Pooling assumes that those are log2 too."
+            )
         scales.append(inputs.scale.name)
         effect, se = np.full((2, len(inputs.candidates)), np.nan)
         # Choosing the stronger of two tests in every cohort would bias the pooled effect.

@@ -163,7 +163,12 @@ def famt(
         missing=missing,
     )
     if cohort is not None:
-        refuse_with_cohort(min_effect=min_effect, pi0=pi0, store_adjusted=store_adjusted)
+        refuse_with_cohort(
+            min_effect=min_effect,
+            pi0=pi0,
+            pi0_method=pi0_method != "smoother",
+            store_adjusted=store_adjusted,
+        )
         return pool_cohorts(
             selection, cohort, terms, scale, options, runner, key=key_added, copy=copy
         )

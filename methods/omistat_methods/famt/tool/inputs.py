@@ -91,6 +91,12 @@ def read_inputs(
     stored, sizes = FeatureBlocks(selection.matrix, runner), scale.size_factors
     if sizes is not None and question.rows is not None:
         sizes = question.rows.total(sizes)
+    if sizes is not None and question.model.tests_mean:
+        warn(
+            "The values were taken as read counts, so the test of the mean only asks whether a "
+            "feature has more than one read.",
+            ("Name a variable with ", Argument("test"), "."),
+        )
     table = on_scale(stored, scale, question.rows).held()
     floors = None if sizes is None else enough_reads(sizes)
     found = survey(table, question.model, question.groups.to_numpy().T, floors)

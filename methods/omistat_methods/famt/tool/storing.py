@@ -131,7 +131,7 @@ def _diagnostics(fit: FactorFit) -> _Values:
         v.ASSOCIATION_PVALUE: fit.overlap.association_pvalue,
         v.ALIGNMENT_PVALUE: fit.overlap.alignment_pvalue,
         v.BULK_INFLATION: fit.overlap.inflation,
-        v.INFLATION: fit.overlap.inflation if is_confounded(fit.overlap) else 1.0,
+        v.INFLATION: fit.overlap.inflation if is_confounded(fit) else 1.0,
         v.AMBIGUOUS: is_ambiguous(fit),
         v.CENTRED: fit.centred,
     }
