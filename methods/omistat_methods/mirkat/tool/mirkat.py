@@ -8,7 +8,7 @@ from omistat_containers.run_writer import write_run
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns, select
 from omistat_methods.common.public import tool
 from omistat_methods.common.shuffling import MOST_REPLICATES
-from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, generator
+from omistat_methods.common.tasks import AnyExecutor, Rng, Runner, seeds
 from omistat_methods.community.sources import (
     DEFAULT_KERNELS,
     Kernels,
@@ -80,7 +80,8 @@ def mirkat(
     True
     """
     check_number("n_permutations", n_permutations, 1, MOST_REPLICATES, whole=True)
-    runner, random, sources = Runner(n_jobs, executor), generator(rng), kernel_sources(kernels)
+    runner, sources = Runner(n_jobs, executor), kernel_sources(kernels)
+    thinning, shuffling = map(np.random.default_rng, seeds(rng, 2))
 
     columns = [*design_columns([test, *as_columns(adjust)], formula), *as_columns(subject)]
     selection = select(
@@ -102,10 +103,10 @@ def mirkat(
 
     excess = None
     if table is not None and equalise_depth:
-        excess = excess_depth(table, model.tested, model.scheme, random)
+        excess = excess_depth(table, model.tested, model.scheme, thinning)
         if excess is not None:
-            matrices = centred_kernels(selection, sources, table, thinned(table, excess, random))
-    pvalues, omnibus = permutation_test(matrices, model.scheme, n_permutations, random, runner)
+            matrices = centred_kernels(selection, sources, table, thinned(table, excess, thinning))
+    pvalues, omnibus = permutation_test(matrices, model.scheme, n_permutations, shuffling, runner)
 
     variables = {
         v.OMNIBUS: omnibus,
