@@ -69,7 +69,7 @@ def ancombc(study, taxa):
     table = ancombc(counts, design, "+".join(names), p_adjust="bh").result
     parts = [table.xs(name, level=1).loc[counts.columns] for name in names[:d]]
     least = np.min([part["pvalue"] for part in parts], axis=0)
-    return parts[0]["Log2(FC)"].to_numpy(), np.minimum(1, d * least)
+    return parts[0].iloc[:, 0].to_numpy(), np.minimum(1, d * least)
 
 
 @peer

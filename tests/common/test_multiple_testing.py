@@ -38,3 +38,9 @@ def test_missing_values_are_not_tests():
     np.testing.assert_array_equal(adjust_pvalues(p, "bonferroni"), [0.4, np.nan, 1])
     np.testing.assert_array_equal(adjust_pvalues(p, "none"), p)
     assert np.isnan(adjust_pvalues(p[1:2])).all()
+
+
+def test_weights_share_out_the_error_rate():
+    p, weights = np.array([0.01, 0.01, np.nan, 0.5]), np.array([4, 1, 99, 1.0])
+    np.testing.assert_allclose(adjust_pvalues(p, "bh", weights), [0.015, 0.03, np.nan, 1])
+    np.testing.assert_allclose(adjust_pvalues(p, "holm", weights), adjust_pvalues(p, "holm"))

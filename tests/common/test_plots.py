@@ -9,7 +9,7 @@ import omistat as om
 def adata():
     data = om.sim.microbiome(60, 40, depth=500, fold_change=20)
     data.var_names = [f"$x^${name}" for name in data.var_names]
-    return data.om.caft("group", intervals=True)
+    return data.om.caft("group")
 
 
 def drawn(ax):
@@ -33,12 +33,30 @@ def test_histogram_counts_every_pvalue(adata):
     assert total == om.get.caft_df(adata)["pvalue"].count()
 
 
-@pytest.mark.parametrize("scale", ["relative", "neglog10"])
+@pytest.mark.parametrize("scale", ["log", "relative", "neglog10"])
 def test_abundance_marks_group_means(adata, scale):
     counts = adata.X + (scale == "neglog10")
     values = counts[:, 3] / counts.sum(axis=1)
-    values = values if scale == "relative" else -np.log10(values)
+    values = -np.log10(values) if scale == "neglog10" else values
     ax = drawn(om.pl.abundance(adata, adata.var_names[3], "group", scale=scale))
     assert_allclose(
         ax.collections[0].get_offsets()[:, 1], [values[::2].mean(), values[1::2].mean()]
     )
+
+
+def test_abundance_shows_rare_taxa_of_profiles_and_their_absence():
+    profiles = om.sim.microbiome(40, 60, depth=10**6)
+    reads = np.where(profiles.X < 50, 0, profiles.X)
+    profiles.X = 100 * reads / reads.sum(axis=1, keepdims=True)
+    taxon = np.argmin(np.abs((reads > 0).mean(axis=0) - 0.5))
+    ax = drawn(om.pl.abundance(profiles, profiles.var_names[taxon], "group"))
+    shares = np.unique(profiles.X[:, taxon]) / 100
+    heights = (ax.transData - ax.transAxes).transform(np.column_stack([0 * shares, shares]))[:, 1]
+    assert 0 < heights[0] < heights[1] - 0.1 < heights[-1] < 1
+
+
+def test_features_are_named_by_a_column_and_the_direction_in_words(adata):
+    adata.var["name"] = [f"bug {k}" for k in range(adata.n_vars)]
+    ax = drawn(om.pl.effects(adata, contrast=("group", "control", "case"), label="name"))
+    assert all(label.get_text().startswith("bug") for label in ax.get_yticklabels())
+    assert "higher in control than case" in ax.get_xlabel()

@@ -43,6 +43,21 @@ def test_profiles_lose_their_units(shares):
         assert_allclose(table.limits, [np.sort(row[row > 0])[4] for row in shares], rtol=1e-3)
 
 
+@pytest.mark.parametrize("floor", [2, 4])
+def test_denoised_reads_are_recovered_from_proportions(reads, floor):
+    kept = reads * (reads >= floor)
+    table = as_composition(kept / kept.sum(axis=1, keepdims=True))
+    assert (table.kind, table.floor) == ("profiles", floor)
+    assert_array_equal(table.from_floor().values.toarray(), kept)
+
+
+def test_printed_digits_and_close_values_are_not_reads(shares):
+    printed = np.round(shares**2 / np.sum(shares**2, axis=1, keepdims=True), 7)
+    assert as_composition(np.where(printed < 5e-7, 0, printed)).depths is None
+    close = as_composition(np.random.default_rng(0).uniform(1, 2, (20, 3000)))
+    assert close.kind == "profiles"
+
+
 def test_masked_taxa_inform_the_reading(reads):
     adata, common = ad.AnnData(reads), np.arange(120) < 3
     table = read_composition(select(adata, mask_var=common))

@@ -4,13 +4,13 @@ import pytest
 import omistat as om
 
 
-@pytest.fixture(params=["counts", "profiles"])
+@pytest.fixture(params=["counts", "denoised", "profiles"])
 def adata(request):
-    """Sixty samples at unequal depths. The profiles report nothing below thirty reads."""
-    is_profile = request.param == "profiles"
-    depth = 100_000 if is_profile else 800
+    """Sixty samples at unequal depths, with the values below a limit deleted."""
+    depth, limit = {"counts": (800, 1), "denoised": (800, 2), "profiles": (100_000, 30)}[
+        request.param
+    ]
     data = om.sim.microbiome(60, 40, depth=depth, depth_ratio=3, fold_change=10, rng=1)
-    if is_profile:
-        data.X = np.where(data.X < 30, 0, data.X)
+    data.X = np.where(limit > data.X, 0, data.X)
     data.obs["body-site"] = np.resize(["gut", "CD/UC", "$x^$"], 60)
     return data

@@ -10,12 +10,16 @@ from typing import Self
 
 import numpy as np
 
-from omistat_containers.arrays import Bools, Floats
+from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.caft.detection.cells import Cells
 from omistat_methods.caft.detection.design import ColumnDesign
 from omistat_methods.caft.detection.scores import BlockScores, four_scores, middle
 from omistat_methods.caft.detection.typical import TypicalTrend, fit_typical
 from omistat_methods.common.tasks import Runner
+
+_STEEPNESS = 2
+_SHALLOW = 2.0  # in natural logs above the median detection limit: sevenfold
+_LEAST_LEFT = 0.75  # of the tested variance; a whole shallow group is the thinning's job
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class ProfileScorer:
         slope = design.slope(sizes)
         scaled = cells.value * np.exp(-sizes)[cells.sample]
         reads = scaled * np.exp(slope * design.x)[cells.sample] / cells.quartiles(scaled)
-        faint = 1 / (1 + (cells.value / limits[cells.sample]) ** 2)
+        faint = 1 / (1 + (cells.value / limits[cells.sample]) ** _STEEPNESS)
         return cls(cells, design, faint, reads, design.slope(sizes - np.log(limits)), slope)
 
     def presence(self, depth: float) -> tuple[Floats, Floats]:
@@ -73,7 +77,7 @@ class ProfileScorer:
         """The cells' mid score, once a log fold change per taxon is thinned away too."""
         cells = self.cells
         lost = self._negative_reads * cells.kept(changes, self.design)
-        kept = cells.kept(2 * (self.depth + changes), self.design)
+        kept = cells.kept(_STEEPNESS * (self.depth + changes), self.design)
         return kept / (kept + self.faint * (1 - kept)) * (1 - middle(np.exp(lost, out=lost)))
 
     def take(self, taxa: Bools) -> Self:
@@ -91,10 +95,10 @@ class ProfileScorer:
 
     def _survive(self, depth: float) -> tuple[Floats, Floats]:
         """The chance of still being reported at a lower depth, and its derivative by log depth."""
-        kept = self.design.kept(2 * depth)[self.cells.sample]
+        kept = self.design.kept(_STEEPNESS * depth)[self.cells.sample]
         odds = kept + self.faint * (1 - kept)
         chance = kept / odds
-        return chance, 2 * chance * self.faint / odds
+        return chance, _STEEPNESS * chance * self.faint / odds
 
     def _lose(self, slope: float) -> tuple[Floats, Floats]:
         """The chance of no read at either level, and how fast it falls with log abundance."""
@@ -102,6 +106,21 @@ class ProfileScorer:
         lost = np.exp(-reads)
         reads *= lost
         return lost, reads
+
+
+def allowing_for_shallow(
+    design: ColumnDesign, limits: Floats, x: Floats, adjust: Floats, subject: Ints | None
+) -> ColumnDesign:
+    """The design of `x`, adjusted also for how far samples are shallower than the rest.
+
+    Such samples lose even common taxa, which a trend in depth does not explain.
+    """
+    excess = np.maximum(np.log(limits / np.median(limits)) - _SHALLOW, 0)
+    if not excess.any():
+        return design
+    wider = ColumnDesign.build(x, np.column_stack([adjust, excess]), subject)
+    is_cheap = wider.ss > _LEAST_LEFT * design.ss and wider.is_testable == design.is_testable
+    return wider if is_cheap and wider.is_estimable and wider.layout == design.layout else design
 
 
 def thin_profiles(

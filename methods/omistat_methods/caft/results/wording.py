@@ -34,7 +34,11 @@ _CAUTIONS = {
     TaxonStatus.ABSENT_IN_GROUP: "absent from a group, whose fold change is only a bound",
     TaxonStatus.MIXED: "whose prevalence and amount moved in opposite directions",
 }
-_KINDS = {"counts": "read counts", "profiles": "profiles, with a detection limit per sample"}
+_KINDS = {
+    "counts": "counts of reads",
+    "denoised": "counts from which the smallest were deleted",
+    "profiles": "profiles, with a detection limit per sample",
+}
 _SUBJECTS = {
     SubjectLayout.BETWEEN: "Effects between subjects ({}) were tested on the subjects' means.",
     SubjectLayout.WITHIN: "Effects within subjects ({}) were adjusted for subject, and also had "
@@ -125,6 +129,8 @@ def _detection_steps(run: Run) -> list[str]:
         effects,
         *(text.format(run.params["subject"]) for s, text in _SUBJECTS.items() if s in layouts),
     ]
+    if run[v.TABLE_KIND] == "profiles":
+        steps.append("Any samples far shallower than the rest were allowed for by a covariate.")
     if run[v.HAS_INTERACTION]:
         steps.append("Interactions were tested by comparing fold changes fitted within levels.")
     if CONTRAST_PVALUE in run:
