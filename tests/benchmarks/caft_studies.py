@@ -109,7 +109,11 @@ def labelled(rng, values, design):
 def spiked(rng, values, obs, exposure, signal, kind, fold, share):
     """Change a share of the taxa in more than a fifth of the samples, half of them each way."""
     prevalence = (values > 0).mean(axis=0)
-    pool = (prevalence > 0.05) & (prevalence < 0.15) if signal == "rare" else prevalence > 0.2
+    pool = prevalence > 0.2
+    if signal == "rare":  # the rarest third of the tested taxa
+        pool = (prevalence > 0.05) & (
+            prevalence <= np.quantile(prevalence[prevalence > 0.05], 1 / 3)
+        )
     count = min(round(share * np.sum(prevalence > 0.05)), pool.sum() * 2 // 3)
     changed = rng.choice(np.flatnonzero(pool), count, replace=False)
     if signal == "blocks":  # a taxon and those that go with it

@@ -13,7 +13,7 @@ from omistat_methods.caft.detection.combining import combine_scores
 from omistat_methods.caft.detection.counts import thin_counts
 from omistat_methods.caft.detection.design import ColumnDesign, SubjectLayout
 from omistat_methods.caft.detection.effects import solve_effects
-from omistat_methods.caft.detection.profiles import thin_profiles
+from omistat_methods.caft.detection.profiles import detection_limits, thin_profiles
 from omistat_methods.caft.detection.scores import (
     MID,
     PRESENCE,
@@ -127,7 +127,9 @@ def _thin(
         counts, trends = thin_counts(blocks, sizes, table.floor, design, threads, fixed=fixed)
         slope = counts[0].slope
         return counts, trends, design.kept(slope), slope - design.slope(log_totals)
-    profiles, trends = thin_profiles(blocks, sizes, table.limits, design, threads, fixed=fixed)
+    profiles, trends = thin_profiles(
+        blocks, sizes, detection_limits(table), design, threads, fixed=fixed
+    )
     return profiles, trends, design.kept(profiles[0].depth), profiles[0].slope
 
 

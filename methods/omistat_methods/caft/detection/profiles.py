@@ -1,7 +1,7 @@
 """Scores of profiles, which have no reads to thin.
 
 Depth (what is seen) and composition (how much of it) each get their own trend. A value at h times
-its sample's detection limit is taken to be reported with chance h² / (1 + h²).
+its sample's detection limit is taken to be reported with chance h⁴ / (1 + h⁴).
 """
 
 from dataclasses import dataclass, replace
@@ -16,8 +16,10 @@ from omistat_methods.caft.detection.design import ColumnDesign
 from omistat_methods.caft.detection.scores import BlockScores, four_scores, middle
 from omistat_methods.caft.detection.typical import TypicalTrend, fit_typical
 from omistat_methods.common.tasks import Runner
+from omistat_methods.preprocessing.composition import Composition
 
-_STEEPNESS = 2
+_STEEPNESS = 4  # at 2, a hard limit with unequal depths gives false discoveries
+_ABSENCES = 2.0  # the least scatter of presence, or taxa that are never absent would set the depth
 _SHALLOW = 2.0  # in natural logs above the median detection limit: sevenfold
 _LEAST_LEFT = 0.75  # of the tested variance; a whole shallow group is the thinning's job
 
@@ -29,7 +31,7 @@ class ProfileScorer:
     cells: Cells
     design: ColumnDesign
     faint: Floats
-    """The chance that a value like each cell's goes unreported, 1 / (1 + h²)."""
+    """The chance that a value like each cell's goes unreported, 1 / (1 + h⁴)."""
     reads: Floats
     """2 × cells: the value in units of the taxon's lower and upper quartile."""
     depth: float
@@ -108,6 +110,13 @@ class ProfileScorer:
         return lost, reads
 
 
+def detection_limits(table: Composition) -> Floats:
+    """The table's limits, which rank the samples well, lowered to the typical smallest value."""
+    smallest = table.limits.copy()
+    np.minimum.at(smallest, table.values.indices, table.values.data)
+    return table.limits * np.median(smallest / table.limits)
+
+
 def allowing_for_shallow(
     design: ColumnDesign, limits: Floats, x: Floats, adjust: Floats, subject: Ints | None
 ) -> ColumnDesign:
@@ -134,7 +143,9 @@ def thin_profiles(
 ) -> tuple[list[ProfileScorer], list[TypicalTrend | None]]:
     """Scorers that are thinned to the typical taxon; if `fixed`, composition follows `sizes`."""
     scorers = threads.map(ProfileScorer.build, blocks, design, sizes, limits, label="Reading taxa")
-    depth = fit_typical(scorers, ProfileScorer.presence, scorers[0].depth, design, threads)
+    depth = fit_typical(
+        scorers, ProfileScorer.presence, scorers[0].depth, design, threads, _ABSENCES
+    )
     scorers = [replace(scorer, depth=depth.slope) for scorer in scorers]
     if fixed:
         return scorers, [depth, None]

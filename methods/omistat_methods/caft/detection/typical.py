@@ -30,9 +30,17 @@ class TypicalTrend:
 
 
 def fit_typical(
-    blocks: Sequence[_S], probe: Probe[_S], slope: float, design: ColumnDesign, threads: Runner
+    blocks: Sequence[_S],
+    probe: Probe[_S],
+    slope: float,
+    design: ColumnDesign,
+    threads: Runner,
+    least_squares: float = 0.0,
 ) -> TypicalTrend:
-    """Move the slope until the weighted median taxon's score is unrelated to x."""
+    """Move the slope until the weighted median taxon's score is unrelated to x.
+
+    A taxon's scatter counts as at least `least_squares`, which limits its weight.
+    """
 
     def measure(block: _S, slope: float, with_spread: bool) -> tuple[Floats, ...]:
         cells, (scores, sensitivity) = block.cells, probe(block, slope)
@@ -46,7 +54,7 @@ def fit_typical(
         scores, *by_taxon = zip(*parts, strict=True)
         statistic, sensitivity, squares = map(np.concatenate, by_taxon)
         if turn == 0:
-            sd = np.sqrt(squares / design.df) + 1e-9
+            sd = np.sqrt(np.maximum(squares, least_squares) / design.df) + 1e-9
             se = sd / (sensitivity + 1e-12) / np.sqrt(design.ss)
         z = statistic / sd / np.sqrt(design.ss)
         weights = trust / se * np.where(np.abs(z) < trim, 1, 1e-12)
