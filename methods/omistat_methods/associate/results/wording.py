@@ -13,9 +13,15 @@ CITATION = (
 
 _MOST_NAMED = 5
 _AS_LINEAR = {
-    "counts": "read counts, normalised for depth and analysed as log2",
-    "log": "raw intensities and analysed as log2",
-    "as_is": "given, with no transform",
+    "counts": "taken as read counts, normalised for depth and analysed as log2",
+    "log": "taken as raw intensities and analysed as log2",
+    "as_is": "analysed as given",
+}
+_BESIDE_COMPOSITION = {
+    "composition": "analysed as a composition",
+    "counts": "normalised for depth and ranked",
+    "log": "ranked",
+    "as_is": "ranked",
 }
 
 
@@ -52,9 +58,10 @@ def procedure(run: Run) -> str:
     """The methods paragraph."""
     if has_composition(run):
         test = (
-            "Pairs were screened by the partial correlations of four detection scores, adjusted "
-            "for depth, and any partner with a discovery was retested against all taxa by "
-            "omistat's detection test. Rare taxa had less weight in the adjustment of p-values."
+            "Pairs were screened by partial correlations with four detection scores of the "
+            "composition, adjusted for its depth. Any feature of the other table with a discovery "
+            "was retested against the whole composition by omistat's detection test. Rare parts of "
+            "the composition had less weight in the adjustment of p-values."
         )
     else:
         test = (
@@ -74,9 +81,8 @@ def procedure(run: Run) -> str:
 
 
 def _treatments(run: Run) -> str:
-    ranked = {"composition": "a composition", "counts": "counts, normalised for depth and ranked"}
-    first, second = (
-        ranked.get(run[used], "ranks") if has_composition(run) else _AS_LINEAR[run[used]]
-        for used in (v.FIRST_TREATMENT, v.SECOND_TREATMENT)
-    )
-    return f"The first table was taken as {first}; the second as {second}."
+    words = _BESIDE_COMPOSITION if has_composition(run) else _AS_LINEAR
+    first, second = words[run[v.FIRST_TREATMENT]], words[run[v.SECOND_TREATMENT]]
+    if first == second:
+        return f"Both tables were {first}."
+    return f"The first table was {first}, and the second was {second}."
