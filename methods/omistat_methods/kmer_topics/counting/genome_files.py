@@ -16,7 +16,7 @@ GenomeParts: TypeAlias = tuple[str, Sequence[str | Path]]
 SEQUENCE_SUFFIX = re.compile(r"\.(fastq|fq|fasta|fa|fna|fas|ffn)(\.(gz|bgz|bz2|xz|zst))?$", re.I)
 CONTIG_BREAK = "|"
 """Joins a genome's sequences in a community's `var`."""
-_SEQUENCE = re.compile(r"[ACGTURYSWKMBDHVN-]+", re.I)
+_SEQUENCE = re.compile(r"[ACGTURYSWKMBDHVNacgturyswkmbdhvn-]+")
 
 
 def file_stem(path: Path) -> str:

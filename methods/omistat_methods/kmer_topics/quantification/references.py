@@ -145,15 +145,16 @@ def _one_error_away(shared: Any) -> Any:
 
 
 def _twins(copies: Any, species: Ints) -> Ints:
-    labels = np.arange(len(species))
+    labels, all_products = np.arange(len(species)), copies @ copies.T
     for one in np.flatnonzero(np.bincount(species) > 1):
         members = np.flatnonzero(species == one)
-        products = (copies[members] @ copies[members].T).toarray()
+        products = all_products[members][:, members].toarray()
         norms = np.sqrt(np.diag(products))
         values, vectors = np.linalg.eigh(products / np.outer(norms, norms))
         null = vectors[:, values < 1e-12 * values[-1]]
-        groups = scipy.sparse.csgraph.connected_components(np.abs(null @ null.T) > 1e-7)[1]
-        labels[members] = members[groups]
+        if null.size:
+            groups = scipy.sparse.csgraph.connected_components(np.abs(null @ null.T) > 1e-7)[1]
+            labels[members] = members[groups]
     return labels
 
 

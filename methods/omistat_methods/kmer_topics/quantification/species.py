@@ -20,9 +20,10 @@ _LEAST_Z = 2  # of a depth, for a reference to be told from its relatives
 _MOST_MEMBERS = 100  # the dense fit takes this many references of a species, the deepest first
 _CORE_TOLERANCE = 0.1  # of the species' depth, for a core word and for other species' part in it
 _FEWEST_CORE_WORDS = 50
-_OWN_STRAIN = 0.8  # of its private words, a reference that is in the sample has at least this
-# Or, for a second strain that is no reference, at least this many, clearly below the whole depth.
+_OWN_STRAIN = 0.8  # a strain has at least this many of its private words, relative to the core
+# Or at least this many, if their depth is known and clearly below the species'.
 _SECOND_STRAIN, _SECOND_DEPTH, _KNOWN_DEPTH = 0.25, 0.7, 3
+_ABOVE_ERRORS = 3  # the count that errors add is known only roughly
 _OWN_STRAIN_LEAD = 2  # in log likelihood: where the counts cannot decide, a reference stays
 
 
@@ -117,46 +118,51 @@ class SpeciesFit:
     def unmixed(self, prior: StrainPrior) -> Self:
         """Without the references that only lend words to a strain which is nearer another.
 
-        Such a strain has some of their private words, at its full depth. A reference that is there
-        itself has them all, at its own depth.
+        Such a strain has a few of their private words, at its full depth. A strain of their own
+        has as many of those as of the core, at its own depth.
         """
-        if self.core is None or np.count_nonzero(self.depths) == 1:
+        if (core := self.core) is None:
             return self
-        fit, core = self, self.core
-        while not fit.twins[np.ix_(kept := fit.depths > 0, kept)].all():
-            members = np.flatnonzero(kept)
-            held = np.array([fit._private_containment(one, prior, core) for one in members])
-            if held.min() >= _OWN_STRAIN:
+        fit = self
+        while len(minor := np.flatnonzero((fit.depths > 0) & ~fit.twins[np.argmax(fit.depths)])):
+            lent = np.array([fit._lent(member, prior, core) for member in minor])
+            if lent.min() >= _OWN_STRAIN:
                 break
-            fit = fit._with(kept & ~fit.twins[members[np.argmin(held)]])
+            fit = fit._with((fit.depths > 0) & ~fit.twins[minor[np.argmin(lent)]])
         return fit
 
     def relative_containments(self, prior: StrainPrior) -> Floats:
-        """Each member's words that were seen over those expected, the deepest member's being 1."""
+        """Each member's words that were seen over those expected, relative to the core."""
         if len(self.members) == 1:
             return np.ones(1)
         own, words = self._word_depths(), self.sample.by_class[self.classes]
         depths = np.where(own > 0, own, self.depths.sum())
         classes = np.repeat(np.arange(len(own)), np.diff(words.indptr))
         seen = np.bincount(classes[words.data >= MISREAD_BELOW * depths[classes]], None, len(own))
-        held = self.copies > 0
-        ratios = (held @ seen) / (held @ (self.sizes * prior.seen_fraction(depths)))
-        return ratios / ratios[np.argmax(self.depths)]
+        held = np.vstack([self.copies > 0, self._is_core]) & (
+            self.foreign < _CORE_TOLERANCE * depths
+        )
+        expected = held @ (self.sizes * prior.seen_fraction(depths))
+        ratios = held @ seen / np.where(expected > 0, expected, np.nan)
+        return ratios[:-1] / ratios[-1]
 
-    def _private_containment(self, member: int, prior: StrainPrior, core: Evidence) -> float:
-        """The part of its private words that another strain has; 1 if they are its own."""
+    def _lent(self, member: int, prior: StrainPrior, core: Evidence) -> float:
+        """How many of its private words another strain has, relative to the core; else 1."""
         part = (self.depths * self.twins[member]) @ self.copies / self.sizes
         is_private = (2 * part > self._word_depths() + self.foreign) & (
             self.copies[member] == self.sizes
         )
         if (evidence := self._evidence(is_private)) is None:
             return 1
-        held = evidence.seen_fraction * prior.containment(core).median / core.seen_fraction
-        if _KNOWN_DEPTH < evidence.depth < _SECOND_DEPTH * core.depth and held >= _SECOND_STRAIN:
+        if evidence.outlier_share and evidence.mean_count < _ABOVE_ERRORS * self.misread.max():
+            return 0  # the outliers are the words lent, and the rest are the strain's errors
+        lent = evidence.seen_fraction / core.seen_fraction
+        if _KNOWN_DEPTH < evidence.depth < _SECOND_DEPTH * core.depth and lent >= _SECOND_STRAIN:
             return 1
         containments, log_likelihood = evidence.grid(prior.shape)
-        at_full_depth = log_likelihood[np.argmin(np.abs(containments - held))]
-        return held if at_full_depth > log_likelihood[0] + _OWN_STRAIN_LEAD else 1
+        relative = containments / prior.containment(core).median
+        if_lent, if_own = (log_likelihood[np.argmin(np.abs(relative - x))] for x in (lent, 1))
+        return lent if if_lent > if_own + _OWN_STRAIN_LEAD else 1
 
     @cached_property
     def _is_core(self) -> Bools:

@@ -34,7 +34,7 @@ def _presence(run: Run) -> list[str]:
     identities = np.asarray(layers["identity"])[detected]
     return [
         f"Detected {detected.any(axis=0).sum():,} of {genomes} in some sample, at a median "
-        f"identity of {np.median(identities):.1%} (lowest {identities.min():.1%}).",
+        f"identity of {np.nanmedian(identities):.1%} (lowest {np.nanmin(identities):.1%}).",
         f"In the median sample {unexplained} of k-mers come from no detected genome.",
     ]
 
