@@ -1,106 +1,88 @@
-"""Accuracy of the genome model from FASTQ files, with default settings.
+"""Genomes, shares and bins from reads, with default settings, beside scikit-learn's LDA.
 
-    python tests/benchmarks/topics_accuracy.py [case ...]
+    python tests/benchmarks/topics_accuracy.py [case[:draws] ...]
 
-The bacterial cases need Debian's ragout-examples, and up to 6 GB of temporary files.
+scikit-learn is given the true number of genomes, and the words that omistat keeps.
 """
 
 import sys
 import tempfile
 import time
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import pandas as pd
+from sklearn.decomposition import LatentDirichletAllocation
+from threadpoolctl import threadpool_limits
+from topics_cases import CASES, l1
+from xopen import xopen
 
 import omistat as om
-from omistat_methods.kmer_topics.counting.genome_files import read_genomes
 
-BACTERIA = Path("/usr/share/doc/ragout/examples")
-NINE = ("ELS37", "G27", "Gambia94_24", "Puno120", "SJM180", "MG1655-K12", "N315", "RF122", "O395")
-
-
-@dataclass(frozen=True)
-class Case:
-    target: float | None
-    n_genomes: int = 12
-    length: int | None = 25_000
-    n_samples: int = 48
-    alpha: float = 0.3
-    n_reads: int = 5000
-    height: float = 0.1
-    bacteria: bool = False
-    spread: float = 1
-    seed: int = 0
+BINNED = ("30_in_16", "art", "art_whole", "100_in_24")
+BESIDE_LDA = ("base", "30_in_16", "art")
 
 
-CASES = {
-    "base": Case(1.5 * 0.035),
-    "base_again": Case(1.5 * 0.039, seed=1),
-    "20_genomes": Case(1.5 * 0.037, n_genomes=20, n_samples=60, alpha=0.2, n_reads=8000),
-    "50_genomes": Case(1.5 * 0.051, 50, 15_000, n_samples=100, alpha=0.2, n_reads=10_000),
-    "16_samples": Case(1.5 * 0.026, n_samples=16, n_reads=15_000),
-    "alpha_1": Case(1.5 * 0.048, alpha=1),
-    "alpha_5": Case(1.5 * 0.079, alpha=5),
-    "1000_reads": Case(1.5 * 0.073, n_reads=1000),
-    "strains": Case(1.5 * 0.084, height=0.01),
-    "uneven": Case(None, n_reads=60_000, spread=100),
-    "bacteria_50kb": Case(1.5 * 0.025, 9, 50_000, 40, n_reads=7500, bacteria=True),
-    "whole_bacteria": Case(0.06, 9, None, 40, n_reads=200_000, bacteria=True),
-    "all_16_bacteria": Case(None, 16, None, n_reads=400_000, bacteria=True),
-}
+def n_recovered(adata, genomes):
+    """Genomes with a topic that is 90% theirs, and has half as many words as one of their strains."""
+    matches = om.get.topic_matches(adata, genomes).dropna(subset="genome")
+    strains = [np.atleast_1d(np.array(genomes[name], object)) for name in matches["genome"]]
+    sizes = [np.mean([len(s) for s in own]) / adata.uns["topics"]["scaled"] for own in strains]
+    n_words = (adata.varm["topics__copy_number"] > 0).sum(axis=0)
+    whole = pd.Series(n_words, om.get.topics_df(adata).columns)[matches.index] >= np.divide(
+        sizes, 2
+    )
+    return matches["genome"][whole & (matches["purity"] >= 0.9)].nunique()
 
 
-def real_genomes(case):
-    paths = sorted(BACTERIA.glob("*/references/*.fasta.gz"))
-    return {
-        name: contigs if case.length is None else contigs[0][: case.length]
-        for name, contigs in read_genomes(paths).items()
-        if name in NINE or case.n_genomes > len(NINE)
-    }
-
-
-def counted_community(case, **counting):
-    """The k-mer table, the true read shares and the genomes."""
-    rng = np.random.default_rng(case.seed)
-    if case.bacteria:
-        genomes = real_genomes(case)
-    else:
-        genomes = om.sim.genomes(case.n_genomes, case.length, height=case.height, rng=rng)
-    cells = rng.dirichlet([case.alpha] * case.n_genomes, case.n_samples)
-    cells *= np.geomspace(1, case.spread, case.n_genomes)
-    community = om.sim.community(genomes, cell_share=cells)
+def bin_quality(adata, study):
+    """Of binned fragments, those of their bin's main genome; of all genomes', those in its bin."""
+    n_genomes, tallies = study.shares.shape[1], []
     with tempfile.TemporaryDirectory() as folder:
-        files = om.sim.reads(
-            community, case.n_reads, folder=folder, compress=False, rng=rng, n_jobs=1
-        )
-        return om.io.count_kmers(files, n_jobs=1, **counting), files.truth.X, genomes
+        om.io.bin_reads(adata, study.reads, folder)
+        for file in Path(folder).glob("*_R1.fasta.gz"):
+            with xopen(file, threads=0) as text:
+                names = (name[1:].rsplit("_", 1) for name in text.read().split()[::2])
+            origins = [study.origins[sample][int(number) - 1] for sample, number in names]
+            tallies.append(np.bincount(np.add(origins, 1, dtype=int), minlength=n_genomes + 1))
+    genomes = np.array(tallies)[:, 1:]
+    main = genomes * (genomes == genomes.max(axis=1, keepdims=True))
+    n_all = sum((origins >= 0).sum() for origins in study.origins.values())
+    return {"precision": main.sum() / np.sum(tallies), "recall": main.max(axis=0).sum() / n_all}
 
 
-def l1(estimate, truth):
-    """Mean L1 distance after matching; a missing or surplus topic is matched to zeros."""
-    width = max(estimate.shape[1], truth.shape[1])
-    estimate, truth = (np.pad(x, ((0, 0), (0, width - x.shape[1]))) for x in (estimate, truth))
-    costs = np.abs(estimate[:, :, None] - truth[:, None]).mean(axis=0)
-    return costs[linear_sum_assignment(costs)].sum()
+def measured(name, seed):
+    study = CASES[name].study(seed)
+    adata = om.io.count_kmers(study.reads, n_jobs=1)
+    start = time.process_time()
+    om.tl.topics(adata, n_jobs=1)
+    row = {
+        "seconds": time.process_time() - start,
+        "model": adata.uns["topics"]["genome_model"],
+        "topics": adata.uns["topics"]["n_topics"],
+        "recovered": n_recovered(adata, study.genomes),
+        "L1": l1(adata.obsm["topics"], study.shares),
+    }
+    if name in BESIDE_LDA and seed == FIRST_SEED:
+        common = adata.X[:, np.asarray(adata.X.sum(axis=0)).ravel() >= 10]
+        start = time.process_time()
+        lda = LatentDirichletAllocation(study.shares.shape[1], random_state=0).fit_transform(common)
+        row |= {"LDA seconds": time.process_time() - start, "LDA L1": l1(lda, study.shares)}
+    return row | (bin_quality(adata, study) if name in BINNED else {})
 
+
+FIRST_SEED = 100  # the constants were tuned on seeds 0 and 1
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", om.AnalysisWarning)
-    for name in sys.argv[1:] or CASES:
-        case = CASES[name]
-        adata, truth, genomes = counted_community(case)
-        start = time.process_time()
-        om.tl.topics(adata, n_jobs=1)
-        seconds, run = time.process_time() - start, adata.uns["topics"]
-        error = l1(adata.obsm["topics"], truth)
-        print(
-            f"{name:16} K {run['n_topics']}/{len(genomes)}  L1 {error:.3f}"
-            f" (target {case.target or np.nan:.3f})  worst Jaccard "
-            f"{om.get.topic_matches(adata, genomes)['jaccard'].min():.2f}  scaled {run['scaled']},"
-            f" {run['n_used']:,} of {adata.n_vars:,} words, {seconds:.1f} s",
-            *run["warnings"],
-            flush=True,
-        )
+    threadpool_limits(1)
+    for name, _, n_draws in (case.partition(":") for case in sys.argv[1:] or CASES):
+        for seed in range(FIRST_SEED, FIRST_SEED + int(n_draws or 1)):
+            row = measured(name, seed).items()
+            print(
+                f"{name:15}",
+                *(f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in row),
+                sep="  ",
+                flush=True,
+            )

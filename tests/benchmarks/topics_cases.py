@@ -19,6 +19,9 @@ from omistat_methods.kmer_topics.counting.words import window_words
 BACTERIA = Path("/usr/share/doc/ragout/examples")
 NINE = ("ELS37", "G27", "Gambia94_24", "Puno120", "SJM180", "MG1655-K12", "N315", "RF122", "O395")
 SLICE = 100_000
+ADAPTER = np.frombuffer(
+    b"AGATCGGAAGAGCACACGTCTGAACTCCAGTCACATCACGATCTCGTATGCCGTCTTCTGCTTG", np.uint8
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class Realistic:
     """Times the usual divergence, of 0.1% to 2% and islands in 5%."""
     gc_bias: float = 0.3
     the_rest: bool = True
-    """Replication gradients, duplicates and host reads."""
+    """Replication gradients, duplicates, host reads, and in arrays adapters and poly-G tails."""
     whole: bool = False
     related: bool = False
 
@@ -115,6 +118,11 @@ class Realistic:
         noise = dict.fromkeys(["duplicate_rate", "host_share"], 0.1 * self.the_rest)
         options = {"paired": True, "folder": folder, "compress": False, "rng": rng, "n_jobs": 1}
         reads = om.sim.reads(community, self.n_pairs, gc_bias=self.gc_bias, **noise, **options)
+        if self.the_rest and folder is None:
+            for first, second in reads.values():
+                short = rng.random(self.n_pairs) < 0.03
+                first[short, -len(ADAPTER) :] = second[short, -len(ADAPTER) :] = ADAPTER
+                second[rng.random(self.n_pairs) < 0.01, -50:] = ord("G")
         return Study(reads, reads.origins, reads.truth.X, genomes)
 
 

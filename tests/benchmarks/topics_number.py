@@ -5,11 +5,10 @@ python tests/benchmarks/topics_number.py
 
 import warnings
 from collections import Counter
-from dataclasses import replace
 
 import anndata as ad
 import numpy as np
-from topics_accuracy import CASES, counted_community
+from topics_cases import CASES
 
 import omistat as om
 
@@ -29,8 +28,10 @@ def taxa(n_topics, n_samples, n_taxa, depth, shape, seed):
 
 
 warnings.simplefilter("ignore", om.AnalysisWarning)
-for name in ("base", "alpha_5", "1000_reads", "strains"):
-    tables = (counted_community(replace(CASES[name], seed=seed), scaled=20)[0] for seed in SEEDS)
+for name in ("base", "alpha_5", "1000_reads", "close_strains"):
+    tables = (
+        om.io.count_kmers(CASES[name].study(seed).reads, scaled=20, n_jobs=1) for seed in SEEDS
+    )
     print(f"{name}, 12 genomes:", dict(Counter(map(chosen, tables))), flush=True)
 for setting in ((1, 40, 100, 2000, 2), (5, 60, 300, 3000, None), (4, 60, 300, 3000, 0.5)):
     found = Counter(chosen(taxa(*setting, seed)) for seed in SEEDS)

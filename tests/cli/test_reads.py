@@ -81,3 +81,19 @@ def test_a_truncated_file_is_named(omistat, capsys, tmp_path):
     assert omistat(f"kmers {tmp_path}/cut.fq --k 3") == 1
     assert "cut.fq" in capsys.readouterr().err
     assert not (tmp_path / "res").exists()
+
+
+def test_topics_writes_bins_once(study, omistat, capsys, tmp_path):
+    assert omistat("topics sheet.csv --bins --group site") == 0
+    assert "fragments (" in capsys.readouterr().out
+    written = {file.name: file.read_bytes() for file in (tmp_path / "res/bins").iterdir()}
+    om.io.bin_reads(ad.read_h5ad(tmp_path / "res/result.h5ad"), study[1], tmp_path / "own")
+    assert written == {file.name: file.read_bytes() for file in (tmp_path / "own").iterdir()}
+    assert "topic_1_R2.fastq.gz" in written
+    assert omistat("topics sheet.csv --bins --overwrite") == 1
+    assert omistat(f"topics sheet.csv --bins {tmp_path}/own", "other") == 1
+    assert omistat(f"topics {tmp_path}/res/result.h5ad --bins", "other") == 1
+    errors = capsys.readouterr().err
+    assert errors.count("already holds") == 2
+    assert "needs the reads" in errors
+    assert not (tmp_path / "other").exists()

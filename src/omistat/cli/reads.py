@@ -26,6 +26,7 @@ from omistat_containers.selection import Container
 from omistat_containers.version import __version__
 from omistat_methods.common.method import Method
 from omistat_methods.kmer_topics.counting.genome_files import SEQUENCE_SUFFIX
+from omistat_methods.kmer_topics.tool.bin_reads import checked_bin_folder
 
 _READS = (
     "FASTQ or FASTA files, plain or compressed; a folder of them; or a sample sheet with ids in "
@@ -76,11 +77,38 @@ def configure_either(method: Method, parser: argparse.ArgumentParser) -> None:
         help="Take the input as reads where that cannot be recognised, as for an xlsx sheet.",
     )
     add_options(group, io.count_kmers, without=_names(method.function) | _names(io.read))
+    parser.add_argument_group("binning, if the input is reads").add_argument(
+        "--bins",
+        nargs="?",
+        type=Path,
+        const=True,
+        metavar="DIR",
+        help="Also write each genome's reads, ready for an assembler: to DIR, or else to the "
+        "folder bins in --out. Existing bins are never replaced.",
+    )
 
 
 def run_either(method: Method, options: Options) -> None:
     """Analyse a table, or the k-mers of reads."""
-    analyse(method, partial(_table_or_kmers, method), options)
+    read = partial(_table_or_kmers, method)
+    if not (bins := options["bins"]):
+        return analyse(method, read, options)
+    if not _is_reads(options):
+        raise InputError("The input is a table, and --bins needs the reads.", "Give the reads.")
+    folder = checked_bin_folder(options["out"] / "bins" if bins is True else bins)
+    return analyse(method, read, options, partial(_write_bins, folder, options))
+
+
+def _write_bins(folder: Path, options: Options, data: Container) -> list[str]:
+    table = io.bin_reads(data, tables.inputs(options), folder, key=options.get("key_added"))
+    n_binned = int(table.to_numpy().sum())
+    share = n_binned / (n_binned + sum(table.attrs["unbinned"].values()))
+    bins = counted(int(table.any().sum()), "bin")
+    return [f"Wrote {n_binned:,} fragments ({share:.1%}) to {bins} in the folder {folder.name!r}."]
+
+
+def _is_reads(options: Options) -> bool:
+    return options["reads"] or _looks_like_reads(options["inputs"][0])
 
 
 def _names(function: AnyFunction) -> set[str]:
@@ -88,7 +116,7 @@ def _names(function: AnyFunction) -> set[str]:
 
 
 def _table_or_kmers(method: Method, options: Options) -> Container:
-    is_reads = options["reads"] or _looks_like_reads(options["inputs"][0])
+    is_reads = _is_reads(options)
     used, unused = (io.count_kmers, io.read) if is_reads else (io.read, io.count_kmers)
     if idle := keywords(unused, options).keys() - _names(used) - _names(method.function):
         kind = "reads" if is_reads else "a table"

@@ -88,20 +88,29 @@ def call(function: AnyFunction, first: Any, options: Options) -> Any:
         return function(first, **keywords(function, {**options, **stored, **executor}))
 
 
-def analyse(method: Method, read: Callable[[Options], Any], options: Options) -> None:
-    """Read the input, run a method on it, and save and print that run."""
+def analyse(
+    method: Method,
+    read: Callable[[Options], Any],
+    options: Options,
+    then: Callable[[Container], list[str]] = lambda _: [],
+) -> None:
+    """Read the input, run a method on it, and save and print that run.
+
+    `then` does any further work on the result, and returns findings about it.
+    """
     folder = prepare_output(options)
     with gather_warnings() as warnings:
         data = read(options)
         result = call(method.function, data, options)
-    data = data if result is None else result
+        data = data if result is None else result
+        further = then(data)
     section = section_of(
         run_after(method, data, options),
         view={**keywords(method.contents, options), "label": options.get("name_by")},
         spell=speller(options["flags"]),
         warnings=warnings,
     )
-    finish(data, section, folder, options)
+    finish(data, replace(section, findings=[*section.findings, *further]), folder, options)
 
 
 def finish(data: Container, section: Section, folder: Path, options: Options) -> None:
