@@ -15,17 +15,17 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
-from topics_cases import CASES, l1
+from topics_cases import CASES, Ideal, l1
 from xopen import xopen
 
 import omistat as om
 
-BINNED = ("30_in_16", "art", "art_whole", "100_in_24")
-BESIDE_LDA = ("base", "30_in_16", "art")
+BINNED = ("30_in_16", "art", "art_whole")
+BESIDE_LDA = ("base", "everything")
 
 
 def n_recovered(adata, genomes):
-    """Genomes with a topic that is 90% theirs, and has half as many words as one of their strains."""
+    """Genomes with a topic that is 90% theirs, and has half as many words as a strain."""
     matches = om.get.topic_matches(adata, genomes).dropna(subset="genome")
     strains = [np.atleast_1d(np.array(genomes[name], object)) for name in matches["genome"]]
     sizes = [np.mean([len(s) for s in own]) / adata.uns["topics"]["scaled"] for own in strains]
@@ -37,7 +37,10 @@ def n_recovered(adata, genomes):
 
 
 def bin_quality(adata, study):
-    """Of binned fragments, those of their bin's main genome; of all genomes', those in its bin."""
+    """Of binned fragments, those of their bin's main genome; of all genomes', those in its bin.
+
+    A good bin is 90% one genome's, and has half of that genome's fragments.
+    """
     n_genomes, tallies = study.shares.shape[1], []
     with tempfile.TemporaryDirectory() as folder:
         om.io.bin_reads(adata, study.reads, folder)
@@ -48,13 +51,20 @@ def bin_quality(adata, study):
             tallies.append(np.bincount(np.add(origins, 1, dtype=int), minlength=n_genomes + 1))
     genomes = np.array(tallies)[:, 1:]
     main = genomes * (genomes == genomes.max(axis=1, keepdims=True))
-    n_all = sum((origins >= 0).sum() for origins in study.origins.values())
-    return {"precision": main.sum() / np.sum(tallies), "recall": main.max(axis=0).sum() / n_all}
+    n_own = sum(np.bincount(o[o >= 0], minlength=n_genomes) for o in study.origins.values())
+    good = (main >= 0.9 * np.sum(tallies, axis=1)[:, None]) & (main >= 0.5 * n_own)
+    return {
+        "good bins": good.any(axis=0).sum(),
+        "precision": main.sum() / np.sum(tallies),
+        "recall": main.max(axis=0).sum() / n_own.sum(),
+    }
 
 
 def measured(name, seed):
     study = CASES[name].study(seed)
-    adata = om.io.count_kmers(study.reads, n_jobs=1)
+    adata = om.io.count_kmers(
+        study.reads, scaled=10 if isinstance(CASES[name], Ideal) else "auto", n_jobs=1
+    )
     start = time.process_time()
     om.tl.topics(adata, n_jobs=1)
     row = {

@@ -2,7 +2,7 @@
 
     python tests/benchmarks/topics_scale.py [pairs a sample ...]
 
-The larger case needs 10 GB of temporary files.
+The larger case needs 6 GB of temporary files.
 """
 
 import sys
@@ -26,7 +26,7 @@ def timed(label, function, *args, **options):
 
 
 warnings.simplefilter("ignore", om.AnalysisWarning)
-for n_pairs in map(int, sys.argv[1:] or (100_000, 1_000_000)):
+for n_pairs in map(int, sys.argv[1:] or (60_000, 600_000)):
     with tempfile.TemporaryDirectory() as folder:
         study = Realistic(n_samples=12, n_pairs=n_pairs, whole=True).study(100, folder)
         print(f"12 samples of {n_pairs:,} pairs")

@@ -20,6 +20,7 @@ _PRESENT = 0.15  # of a genome's depth: a variant any fainter is not in that sam
 _CLEAR_SUM, _SUM = 0.15, 0.2
 _SUM_SCALES = 0.7, 1.2  # a shared word is missing from some of the strains that could have it
 _SUMMAND_COST, _CLOSEST = 2.0, 0.05  # in log-likelihood; and the distance that is as good as 0
+_BETTER = 0.6  # some faint genome always mends a profile a little
 _FEWEST_SAMPLES = 3  # fewer agree by chance
 _FEWEST_PRIVATE = 20  # depths are read from these
 _FEWEST_WORDS, _LEAST_SIZE = 50, 0.1  # the second is of a typical genome's
@@ -57,7 +58,9 @@ def link_clusters(depths: Floats, n_words: Floats) -> Links:
     usual = usual @ members
     # A sum with one deep part has so far passed for that part alone.
     for cluster in np.flatnonzero(usual):
-        parts = _summands(depths[cluster], genomes, _SUM)
+        so_far = belongs[cluster] @ genomes + 1e-9
+        to_beat, _ = distance(depths[cluster], so_far * depths[cluster].sum() / so_far.sum())
+        parts = _summands(depths[cluster], genomes, min(_SUM, _BETTER * to_beat))
         if parts.any():
             belongs[cluster] = parts
     copies = belongs * usual[:, None]
