@@ -100,9 +100,7 @@ class Realistic:
     def study(self, seed, folder=None):
         rng = np.random.default_rng(seed)
         if self.whole:  # two strains of H. pylori are about as far apart as two species
-            genomes = {
-                name: bacteria()[name] for name in ("G27", "Gambia94_24", "N315", "O395")
-            }
+            genomes = {name: bacteria()[name] for name in ("G27", "Gambia94_24", "N315", "O395")}
         elif self.related:
             genomes = om.sim.genomes(self.n_genomes, 50_000, rng=rng)
         else:

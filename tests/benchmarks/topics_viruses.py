@@ -59,5 +59,7 @@ if __name__ == "__main__":
             f" binned {binned.sum() / parent.sum():.1%}, L1 of the bins' shares "
             f"{l1(binned / binned.sum(axis=1, keepdims=True), shares):.3f}"
         )
-        matches = om.get.topic_matches(adata, parents).assign(share=adata.obsm["topics"].mean(axis=0))
+        matches = om.get.topic_matches(adata, parents).assign(
+            share=adata.obsm["topics"].mean(axis=0)
+        )
         print(matches[["genome", "completeness", "purity", "share"]].round(2))

@@ -103,7 +103,13 @@ def test_nothing_is_replaced(study, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("short", "no mate"), ("cut", "malformed"), ("foreign", "No read"), ("full", "No space")],
+    [
+        ("short", "no mate"),
+        ("shifted", "no mate"),
+        ("cut", "malformed"),
+        ("foreign", "No read"),
+        ("full", "No space"),
+    ],
 )
 def test_a_failure_leaves_nothing(study, tmp_path, monkeypatch, fault, message):
     adata, reads = study
@@ -111,7 +117,9 @@ def test_a_failure_leaves_nothing(study, tmp_path, monkeypatch, fault, message):
     broken = tmp_path / "b_R2.fq"
     broken.write_bytes(b"".join(records(second)[:-1])[: -9 if fault == "cut" else None])
     given = {**reads, "sample10": [first, broken]}
-    if fault == "foreign":
+    if fault == "shifted":
+        broken.write_bytes(b"".join(records(second)[i] for i in [0, 1, 2, *range(4, 1500), 3]))
+    elif fault == "foreign":
         given = om.sim.reads(om.sim.community(om.sim.genomes(1, 500, rng=9), 1), 10)
     elif fault == "full":
         given, flush = reads, bin_files.BinFiles.flush

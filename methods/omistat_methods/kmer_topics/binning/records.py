@@ -11,7 +11,7 @@ from omistat_containers.arrays import Ints
 from omistat_containers.errors import InputError
 from omistat_methods.kmer_topics.counting.extraction import Recipe, batch_words
 from omistat_methods.kmer_topics.counting.fragments import in_step, split_mates
-from omistat_methods.kmer_topics.counting.mates import is_interleaved
+from omistat_methods.kmer_topics.counting.mates import fragment_names, is_interleaved
 from omistat_methods.kmer_topics.counting.sequence_files import Batch, Source
 from omistat_methods.kmer_topics.counting.tally import Watch
 from omistat_methods.kmer_topics.counting.words import Codes
@@ -46,14 +46,22 @@ def fragments(
     streams = [_records(file, recipe, watch, sample) for file in files]
     if len(files) == 1 and is_interleaved(files[0]):
         streams = split_mates(streams[0])
+    named_alike = None
     for mates in in_step(streams):
-        if len(mates) < len(streams):
+        if named_alike is None:
+            named_alike = _are_named_alike(mates, 0)
+        if len(mates) < len(streams) or (named_alike and not _are_named_alike(mates, -1)):
             names = " and ".join(str(f) if isinstance(f, Path) else "an array" for f in files)
             raise InputError(
                 f"Some reads of {names} have no mate, so the pairs cannot be kept in step.",
                 "Check that no file is truncated, and that mates were filtered together.",
             )
         yield mates
+
+
+def _are_named_alike(mates: Sequence[Records], place: int) -> bool:
+    headers = (reads.texts[place].split()[0] for reads in mates if reads.texts)
+    return len(set(fragment_names([header.decode("latin-1") for header in headers]))) == 1
 
 
 def fragment_words(mates: Sequence[Records]) -> tuple[Codes, Ints]:

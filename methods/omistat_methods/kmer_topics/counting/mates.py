@@ -51,14 +51,15 @@ def mate_groups(sources: Sequence[Source]) -> list[tuple[Source, ...]]:
 
 def is_interleaved(source: Source) -> bool:
     """Whether a file starts with two pairs of mates."""
-    names = _fragments(first_names(source, 4))
+    names = fragment_names(first_names(source, 4))
     return len(names) == 4 and names[0] == names[1] and names[2] == names[3]
 
 
 def _same_reads(first: Source, second: Source) -> bool:
     names, others = first_names(first, 3), first_names(second, 3)
-    return bool(names) and _fragments(names) == _fragments(others)
+    return bool(names) and fragment_names(names) == fragment_names(others)
 
 
-def _fragments(names: list[str]) -> list[str]:
+def fragment_names(names: list[str]) -> list[str]:
+    """Reads' names without the numbers of their mates."""
     return [_MATE_IN_READ.sub("", name) for name in names]

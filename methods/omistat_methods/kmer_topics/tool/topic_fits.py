@@ -19,14 +19,13 @@ from omistat_methods.kmer_topics.topics.exact.genomes import ExactSearch, WordSu
 from omistat_methods.kmer_topics.topics.genome_choice import find_genomes
 from omistat_methods.kmer_topics.topics.profiles import separations
 from omistat_methods.kmer_topics.topics.strains.genomes import StrainGenomes
-from omistat_methods.kmer_topics.topics.topic_updates import unit_rows
+from omistat_methods.kmer_topics.topics.topic_updates import fitting_bytes, unit_rows
 from omistat_methods.kmer_topics.topics.word_table import WordTable
 
 _MOST_SPECTRUM_SAMPLES = 10_000
 _SHORTEST_SPECTRUM_WORD = 8  # shorter words recur within a read, and so are noisier
 _FEWEST_GENOME_WORDS = 200  # hashing then errs by 7% in a genome's size, and so in its share
 _FEWEST_SAMPLES = 8
-_WORKING_COPIES = 10  # of the words × topics matrix
 _N_TOPICS = Argument("n_topics", bare=True)
 _SEE_SPECTRUM = ("See ", Function("pl.topics_spectrum"), ".")
 
@@ -117,8 +116,6 @@ def fit_genomes(
     n_samples, n_topics = inputs.counts.shape[1], options.n_topics
     _check_samples(n_samples)
     survey = WordSurvey.of(inputs.counts, runner.n_jobs)
-    if survey.spectrum.has_noise_floor or n_topics:
-        _check_size(min(n_topics or survey.spectrum.n_signals, n_samples), inputs)
     found, gain = find_genomes(survey, n_topics, inputs.min_count, rng)
     if isinstance(found, ExactSearch):
         fit = _exact_fit(survey, found, n_topics)
@@ -214,13 +211,9 @@ def _check_topics(n_topics: int, inputs: TopicInputs) -> None:
             ("Without ", _N_TOPICS, ", the number is chosen from the data."),
             argument="n_topics",
         )
-    _check_size(n_topics, inputs)
-
-
-def _check_size(n_topics: int, inputs: TopicInputs) -> None:
     check_size(
         f"Fitting {n_topics} topics",
-        8 * n_topics * _WORKING_COPIES * sum(inputs.counts.shape),
+        fitting_bytes(inputs.counts.shape, n_topics),
         ("Raise ", Argument("min_count", bare=True), "."),
         ("Keep fewer k-mers, through ", Argument("scaled", of="io.count_kmers"), "."),
     )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from omistat_containers.arrays import Floats, Ints
+from omistat_containers.errors import MAX_ARRAY_BYTES
 from omistat_methods.kmer_topics.topics.exact.genomes import ExactSearch, WordSurvey, search_genomes
 from omistat_methods.kmer_topics.topics.strains.clustering import cluster_words
 from omistat_methods.kmer_topics.topics.strains.genomes import (
@@ -14,6 +15,7 @@ from omistat_methods.kmer_topics.topics.strains.genomes import (
     strain_genomes,
 )
 from omistat_methods.kmer_topics.topics.strains.word_model import log_chances
+from omistat_methods.kmer_topics.topics.topic_updates import fitting_bytes
 
 _HELD_SHARE, _MOST_HELD_CELLS, _FEWEST_HELD = 0.1, 50_000, 200
 # A count's variance is inflation × mean + unevenness × mean².
@@ -30,9 +32,7 @@ def find_genomes(
     The strain model finds its own, and gives way if that is below `n_topics`.
     """
     clean = survey.clean
-    can_be_exact = (
-        n_topics <= min(clean.counts.shape) if n_topics else survey.spectrum.has_noise_floor
-    )
+    can_be_exact = _can_be_exact(survey, n_topics)
     n_held = min(_HELD_SHARE * clean.n_words, max(_FEWEST_HELD, _MOST_HELD_CELLS / clean.n_samples))
     held = rng.choice(clean.n_words, int(n_held) * can_be_exact, replace=False)
     for_exact, for_clusters = (
@@ -59,6 +59,12 @@ def find_genomes(
     scores = [_score(counts, *search.predict(counts)) for search in searches]
     gain = _score(counts, *clusters.predict(counts)) - max(scores)
     return strains if gain > 0 and is_enough else searches[np.argmax(scores)], gain
+
+
+def _can_be_exact(survey: WordSurvey, n_topics: int | None) -> bool:
+    table, n_genomes = survey.clean, n_topics or survey.spectrum.n_signals
+    is_known = n_topics <= min(table.counts.shape) if n_topics else survey.spectrum.has_noise_floor
+    return is_known and fitting_bytes(table.counts.shape, n_genomes) <= MAX_ARRAY_BYTES
 
 
 def _score(

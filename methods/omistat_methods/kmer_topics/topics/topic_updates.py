@@ -11,6 +11,7 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_methods.kmer_topics.topics.word_table import WordTable
 
 SHARE_PRIOR, WORD_PRIOR = 0.1, 0.01
+_WORKING_COPIES = 10  # of the parameters
 _FLOOR = 1e-30  # keeps products of parameters out of the slow subnormal range
 
 Free = Literal["shares", "topics", "both"]
@@ -25,6 +26,11 @@ class Mixture:
     trace: tuple[float, ...] = ()
     """The log-likelihoods on the way here."""
     converged: bool = False
+
+
+def fitting_bytes(shape: tuple[int, int], n_topics: int) -> int:
+    """The memory that fitting a words × samples table takes."""
+    return 8 * _WORKING_COPIES * n_topics * sum(shape)
 
 
 def unit_rows(weights: Floats) -> Floats:
