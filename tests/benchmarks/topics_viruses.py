@@ -55,7 +55,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as bins:
             binned = om.io.bin_reads(adata, reads, bins).to_numpy()
         print(
-            f"{adata.uns['topics']['genome_model']} model, L1 {l1(adata.obsm['topics'], shares):.3f};"
+            f"L1 {l1(adata.obsm['topics'], shares):.3f};"
             f" binned {binned.sum() / parent.sum():.1%}, L1 of the bins' shares "
             f"{l1(binned / binned.sum(axis=1, keepdims=True), shares):.3f}"
         )

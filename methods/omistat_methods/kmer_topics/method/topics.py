@@ -46,6 +46,7 @@ TOPICS = Method(
         "INPUT... --out DIR [options]",
         [
             "reads/*.fastq.gz --out res",
+            "reads --out res --bins",
             "counts/result.h5ad --out res",
             "table.biom --n-topics 5 --out res",
         ],

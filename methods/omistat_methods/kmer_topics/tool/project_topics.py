@@ -17,8 +17,8 @@ from omistat_methods.kmer_topics.results import topics_wording
 from omistat_methods.kmer_topics.results.topics import fitted_run, stored_vocabulary
 from omistat_methods.kmer_topics.tool import topic_variables as v
 from omistat_methods.kmer_topics.tool.topic_inputs import table_vocabulary
-from omistat_methods.kmer_topics.topics.strains.genomes import genome_depths
-from omistat_methods.kmer_topics.topics.topic_updates import fit_shares, unit_rows
+from omistat_methods.kmer_topics.topics.strains.genomes import genome_depths, read_shares
+from omistat_methods.kmer_topics.topics.topic_updates import fit_shares
 
 
 @tool
@@ -112,8 +112,8 @@ def _shares(counts: sparse.csr_array, run: Run, words: Ints) -> tuple[Floats, Fl
     if v.PRESENCE not in run:
         return fit_shares(counts, probabilities.toarray()), counts.sum(axis=0)
     copies = sparse.csr_array(run[v.COPY_NUMBER][words])
-    amounts = genome_depths(counts, copies, run[v.PRESENCE]) * run[v.N_WORDS]
-    return unit_rows(amounts), amounts @ probabilities.sum(axis=0)
+    depths, sizes = genome_depths(counts, copies, run[v.PRESENCE]), run[v.N_WORDS]
+    return read_shares(depths, sizes), depths @ (sizes * probabilities.sum(axis=0))
 
 
 def _matched_counts(selection: Selection, run: Run) -> tuple[sparse.csr_array, Floats, Ints]:

@@ -18,8 +18,8 @@ from omistat_methods.kmer_topics.topics.anchors import Spectrum, spectrum
 from omistat_methods.kmer_topics.topics.exact.genomes import ExactSearch, WordSurvey, exact_genomes
 from omistat_methods.kmer_topics.topics.genome_choice import find_genomes
 from omistat_methods.kmer_topics.topics.profiles import separations
-from omistat_methods.kmer_topics.topics.strains.genomes import StrainGenomes
-from omistat_methods.kmer_topics.topics.topic_updates import fitting_bytes, unit_rows
+from omistat_methods.kmer_topics.topics.strains.genomes import StrainGenomes, read_shares
+from omistat_methods.kmer_topics.topics.topic_updates import fitting_bytes
 from omistat_methods.kmer_topics.topics.word_table import WordTable
 
 _MOST_SPECTRUM_SAMPLES = 10_000
@@ -183,7 +183,7 @@ def _strain_fit(found: StrainGenomes, n_topics: int | None) -> TopicFit:
         v.TRACE: np.array(found.trace),
         v.STAGE: ["clustering, for each word"] * len(found.trace),
     }
-    shares = unit_rows(depths * sizes)
+    shares = read_shares(depths, sizes)
     return TopicFit(shares, _frequencies(copies), depths @ sizes, details, copies, sizes)
 
 

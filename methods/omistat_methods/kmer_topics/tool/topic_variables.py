@@ -11,7 +11,6 @@ from omistat_containers.errors import counted, listing, warn
 from omistat_containers.notes import get_note
 from omistat_containers.runs import FEATURE, SAMPLE, Variable
 from omistat_containers.selection import Selection, annotations
-from omistat_methods.kmer_topics.topics.topic_updates import unit_rows
 
 
 class TopicModel(StrEnum):
@@ -99,7 +98,8 @@ def sample_variables(
         N_TOPICS: shares.shape[1],
     }
     if sizes is not None:
-        variables |= {CELL_SHARE: unit_rows(shares / np.maximum(sizes, 1)), N_WORDS: sizes}
+        cells = shares / np.maximum(sizes, 1)
+        variables |= {CELL_SHARE: cells / cells.sum(axis=1, keepdims=True), N_WORDS: sizes}
     return variables
 
 

@@ -47,7 +47,7 @@ class WordSurvey:
 
 
 @dataclass(frozen=True)
-class _Genomes:
+class _CopyFit:
     """Copy numbers, rough shares, and the log-probability of the counts and the patterns."""
 
     copies: Floats
@@ -60,7 +60,7 @@ class ExactSearch:
     """Genomes found in some of a survey's clean words, and the log-likelihood after each step."""
 
     words: Ints
-    genomes: _Genomes
+    genomes: _CopyFit
     patterns: "_Patterns"
     trace: tuple[float, ...]
     stages: list[str]
@@ -89,7 +89,7 @@ def search_genomes(survey: WordSurvey, n_topics: int | None, words: Ints) -> Exa
             progress.advance()
         candidates = []
         for fit in latest.values():
-            candidates.append(_regrouped(table, _Genomes(copy_numbers(fit.topics), fit.shares)))
+            candidates.append(_regrouped(table, _CopyFit(copy_numbers(fit.topics), fit.shares)))
             progress.advance()
     best = max(candidates, key=lambda genomes: genomes.score)
     if n_topics is None:
@@ -97,7 +97,7 @@ def search_genomes(survey: WordSurvey, n_topics: int | None, words: Ints) -> Exa
     return ExactSearch(words, best, _Patterns.of(table, best), fit.trace, stages)
 
 
-def _without_hollow(table: WordTable, genomes: _Genomes) -> _Genomes:
+def _without_hollow(table: WordTable, genomes: _CopyFit) -> _CopyFit:
     """Coverage bias lifts eigenvalues too. Some topics that it adds have no words of their own."""
     while True:
         held = genomes.copies > 0
@@ -105,10 +105,10 @@ def _without_hollow(table: WordTable, genomes: _Genomes) -> _Genomes:
         if private.min() >= _LEAST_PRIVATE or len(private) == 1:
             return genomes
         kept = np.arange(len(private)) != private.argmin()
-        genomes = _regrouped(table, _Genomes(genomes.copies[:, kept], genomes.shares[:, kept]))
+        genomes = _regrouped(table, _CopyFit(genomes.copies[:, kept], genomes.shares[:, kept]))
 
 
-def _parts_joined(table: WordTable, genomes: _Genomes) -> _Genomes:
+def _parts_joined(table: WordTable, genomes: _CopyFit) -> _CopyFit:
     """Other topics that coverage bias adds are parts of one genome, and rise and fall together."""
     reads, sizes = genomes.shares.T * table.sample_totals, genomes.copies.sum(axis=0)
     profiles = _COMPARED_DEPTH * reads / reads.mean(axis=1, keepdims=True)
@@ -117,14 +117,14 @@ def _parts_joined(table: WordTable, genomes: _Genomes) -> _Genomes:
     if len(parts) == len(leader):
         return genomes
     copies = np.column_stack([genomes.copies[:, part].max(axis=1) for part in parts])
-    return _regrouped(table, _Genomes(copies, genomes.shares @ parts.T))
+    return _regrouped(table, _CopyFit(copies, genomes.shares @ parts.T))
 
 
 def exact_genomes(survey: WordSurvey, search: ExactSearch) -> tuple[Floats, Floats]:
     """Read shares and words × genomes copy numbers, with the search extended to all words."""
     copies = copy_numbers(fit_words(survey.clean, search.genomes.shares).topics)
     copies[search.words] = search.genomes.copies
-    best = _regrouped(survey.clean, _Genomes(copies, search.genomes.shares))
+    best = _regrouped(survey.clean, _CopyFit(copies, search.genomes.shares))
     copies = _with_errors(survey, best)
     return fit_shares(survey.counts, frequencies(copies), start=best.shares), copies
 
@@ -152,7 +152,7 @@ def _stages(table: WordTable, vectors: Floats) -> Iterator[tuple[str, Mixture]]:
     for fit in variational(table, start, _VARIATIONAL_STEPS, _PASSES_A_STEP):
         yield "variational", fit
     for _ in range(_ROUNDINGS):
-        shares = _rough_shares(table, _Genomes(copy_numbers(fit.topics), fit.shares))
+        shares = _rough_shares(table, _CopyFit(copy_numbers(fit.topics), fit.shares))
         topics = unit_columns(fit.topics + 1e-3 * fit.topics.mean(axis=1, keepdims=True))
         refit = maximise(table, Mixture(shares, topics), 3, free="topics")
         fit = Mixture(shares, refit.topics, (*fit.trace, refit.trace[-1]))
@@ -171,7 +171,7 @@ def frequencies(copies: Floats) -> Floats:
     return copies / np.maximum(copies.sum(axis=0), 1)
 
 
-def _rough_shares(table: WordTable, genomes: _Genomes) -> Floats:
+def _rough_shares(table: WordTable, genomes: _CopyFit) -> Floats:
     topics = frequencies(genomes.copies)
     return fit_shares(table.counts, topics, start=genomes.shares, tolerance=1e-6)
 
@@ -192,7 +192,7 @@ class _Patterns:
     offsets: Floats
 
     @classmethod
-    def of(cls, table: WordTable, genomes: _Genomes) -> Self:
+    def of(cls, table: WordTable, genomes: _CopyFit) -> Self:
         copies, shares = genomes.copies, _rough_shares(table, genomes)
         first, of_word, size = equal_rows(copies)
         in_a_genome = copies.sum(axis=1) > 0
@@ -216,7 +216,7 @@ class _Patterns:
         return self.common[choices], scores
 
 
-def _regrouped(table: WordTable, genomes: _Genomes) -> _Genomes:
+def _regrouped(table: WordTable, genomes: _CopyFit) -> _CopyFit:
     """Move each word to a common pattern, if that is more probable than its own, and repeat."""
     for _ in range(_REGROUPINGS):
         patterns = _Patterns.of(table, genomes)
@@ -227,11 +227,11 @@ def _regrouped(table: WordTable, genomes: _Genomes) -> _Genomes:
             best, scores = patterns.best(counts)
             chosen.append(np.where(scores > own_scores, best, own))
             total += np.maximum(scores, own_scores).sum()
-        genomes = _Genomes(patterns.copies[np.concatenate(chosen)], patterns.shares, total)
+        genomes = _CopyFit(patterns.copies[np.concatenate(chosen)], patterns.shares, total)
     return genomes
 
 
-def _with_errors(survey: WordSurvey, genomes: _Genomes) -> Floats:
+def _with_errors(survey: WordSurvey, genomes: _CopyFit) -> Floats:
     """Copy numbers of all words: genomes take back supposed errors that they explain better."""
     errors, patterns = survey.errors, _Patterns.of(survey.clean, genomes)
     best, scores = patterns.best(survey.counts[errors.found])

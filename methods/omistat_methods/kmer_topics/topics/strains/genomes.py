@@ -81,6 +81,11 @@ def genome_depths(counts: sparse.csr_array, copies: sparse.csr_array, presence: 
     return depths.T
 
 
+def read_shares(depths: Floats, sizes: Floats) -> Floats:
+    """Samples × genomes. A sample without any of the genomes has only zeros."""
+    return depths * sizes / np.maximum(depths @ sizes, 1e-300)[:, None]
+
+
 def _surviving(mean_totals: Floats, min_count: int) -> Floats:
     """The share of a genome's counts that is on words reaching `min_count`, from their mean."""
     means, low = min_count * np.geomspace(0.05, 20, 200), np.arange(min_count, dtype=float)
