@@ -23,17 +23,18 @@ FEATURE_HEADING = re.compile(
 _LOOK_ALIKES = str.maketrans(
     "０１２３４５６７８９．\xa0\u202f\u2009", "0123456789.   ", "\ufeff\u200b\u200e\u200f\x1a"
 )
+_OTHER_MARK: dict[Decimal, Decimal] = {".": ",", ",": "."}
 _NUMBER = {
     mark: re.compile(
         rf"[-+−]?((\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{mark}]\d*)?"
         rf"|[{mark}]\d+|[Ii]nf)([eE][-+]?\d+)?( ?%)?",
         re.ASCII,
     )
-    for mark, group in (".,", ",.")
+    for mark, group in _OTHER_MARK.items()
 }
 _PLAIN = {
     mark: str.maketrans({"−": "-", mark: ".", **dict.fromkeys(f"{group} '’%")})
-    for mark, group in (".,", ",.")
+    for mark, group in _OTHER_MARK.items()
 }
 
 
@@ -46,9 +47,17 @@ def tidy(cell: object) -> str:
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
 
 
+def tidy_all(cells: list[str]) -> list[str]:
+    """`tidy` for many cells, which mostly need no more than stripping."""
+    text = "".join(cells)
+    is_plain = text.isascii() and "\x1a" not in text and '="' not in text
+    return list(map(str.strip if is_plain else tidy, cells))
+
+
 def plain_name(name: object) -> str:
     """A heading reduced to lower-case letters and digits, for recognising it."""
-    return re.sub(r"[\W_]", "", str(name).lower())
+    text = str(name).lower()
+    return text if text.isalnum() else re.sub(r"[\W_]", "", text)
 
 
 def is_id_heading(name: object) -> bool:
@@ -64,9 +73,13 @@ def is_number(cell: str) -> bool:
 
 def shown_marks(cells: Iterable[str]) -> set[Decimal]:
     """The decimal marks of the numbers that can be read in only one way, as `1,234` cannot."""
-    marked = (cell for cell in set(cells) if "." in cell or "," in cell)
-    readings = {(bool(_NUMBER["."].fullmatch(c)), bool(_NUMBER[","].fullmatch(c))) for c in marked}
-    return {"." if by_point else "," for by_point, by_comma in readings if by_point != by_comma}
+    distinct = set(cells)
+
+    def shows(mark: Decimal, other: Decimal) -> bool:
+        marked = (cell for cell in distinct if mark in cell or cell.count(other) > 1)
+        return any(_NUMBER[mark].fullmatch(c) and not _NUMBER[other].fullmatch(c) for c in marked)
+
+    return {mark for mark, other in _OTHER_MARK.items() if shows(mark, other)}
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> Decimal | None:
@@ -76,8 +89,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> Decimal | None:
     if shown := shown_marks(distinct):
         return usual if usual in shown else shown.pop()
     # Every mark has three digits after it. Beside whole numbers, it may well group thousands.
-    marked = [cell for cell in distinct if not cell.isdecimal() and is_number(cell)]
-    marked = [cell for cell in marked if "." in cell or "," in cell]
+    marked = [cell for cell in distinct if ("." in cell or "," in cell) and is_number(cell)]
     whole = [cell for cell in distinct if cell.isdecimal() and cell != "0"]
     may_group = separator != "," and bool(whole) and max(map(len, whole)) <= 3
     for cell in (cell for cell in marked if usual not in cell or may_group):

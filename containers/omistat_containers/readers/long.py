@@ -16,7 +16,7 @@ from omistat_containers.readers.cells import (
     is_id_heading,
     is_number,
     plain_name,
-    tidy,
+    tidy_all,
 )
 from omistat_containers.readers.column_types import typed_columns
 from omistat_containers.readers.tables import new_table
@@ -42,8 +42,8 @@ def read_long(layout: TextLayout) -> AnnData | None:
         return None
     parts = chunks(layout, len(layout.header), dtype=object, na_filter=False)
     text = pd.concat(parts).set_axis(layout.header, axis=1).loc[:, list(map(bool, layout.header))]
-    text = text.apply(lambda column: column.map({c: tidy(c) for c in column.unique()}))
-    text = text[(text != "").any(axis=1)].astype(object)
+    text = pd.DataFrame({name: tidy_all(c.tolist()) for name, c in text.items()}, dtype=object)
+    text = text[text.to_numpy().any(axis=1).astype(bool)]
     if (keys := _keys(text)) is None or not _is_long(text, *keys[:2]):
         return None
     options = layout.source.decimal, layout.separator
@@ -103,7 +103,9 @@ def _pivoted(
     frame: pd.DataFrame, sample: str, feature: str, value: str
 ) -> tuple[np.ndarray, pd.DataFrame, pd.DataFrame]:
     """The matrix, and the other columns as annotations of the samples or of the features."""
-    (rows, samples), (columns, features) = (as_ids(frame[k]).factorize() for k in (sample, feature))
+    (rows, samples), (columns, features) = (
+        pd.factorize(frame[key], use_na_sentinel=False) for key in (sample, feature)
+    )
     if (twice := pd.Index(rows * len(features) + columns).duplicated()).any():
         row = frame[twice].iloc[0]
         raise InputError(
@@ -118,8 +120,8 @@ def _pivoted(
     values = np.full((len(samples), len(features)), 0.0 if are_amounts else np.nan)
     values[rows, columns] = numbers
     rest = frame.drop(columns=[sample, feature, value])
-    obs = _constant_within(rest, rows).set_axis(samples)
-    var = _constant_within(rest, columns).set_axis(features)
+    obs = _constant_within(rest, rows).set_axis(as_ids(samples))
+    var = _constant_within(rest, columns).set_axis(as_ids(features))
     taxonomic = [name for name in var if name not in obs or _is_rank(name)]
     if lost := [name for name in rest if name not in obs and name not in var]:
         warn(f"Left out {listing(lost)}, which describe neither samples nor features.")

@@ -87,6 +87,11 @@ class TableFile:
         """The file, opened as text."""
         return self._utf8.open(encoding="utf-8")
 
+    @property
+    def text_bytes(self) -> int:
+        """The size of the text."""
+        return self._utf8.stat().st_size
+
     def instead(self, path: Path) -> Self:
         """A file that a reader has unpacked or written, in UTF-8 if it is text."""
         return replace(self, path=path, encoding=None)

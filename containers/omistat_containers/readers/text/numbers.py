@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def grid_of(roles: ColumnRoles) -> Grid:
     named = [i for i in roles.numbers if names[i]]  # spreadsheets leave empty columns behind
     if not named:
         raise no_numbers(filter(None, names))
-    first_cells = (cell for i in named for cell in roles.cells[i])
+    first_cells = chain.from_iterable(roles.cells[i] for i in named)
     mark = layout.source.decimal or decimal_mark(first_cells, layout.separator)
     text, values = _parse(roles, mark)
     if len(named) < len(roles.numbers):
@@ -81,7 +81,7 @@ def _parse(roles: ColumnRoles, mark: Decimal | None) -> tuple[pd.DataFrame, Arra
     width, texts, blocks = len(roles.names), [], []
     words = sorted(set(range(width)) - set(roles.numbers))
     padded = dict.fromkeys(words, " {}".format)  # so that "NA" stays text
-    is_small = roles.layout.source.plain.stat().st_size < _EXACT_BYTES
+    is_small = roles.layout.source.text_bytes < _EXACT_BYTES
     options = {"converters": padded, "na_values": GAPS, "decimal": mark or "."}
     for chunk in chunks(roles.layout, width, **options, **(_EXACT if is_small else {})):
         text = chunk[words].map(tidy).astype(object)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from omistat_containers.errors import InputError
-from omistat_containers.readers.cells import is_id_heading, tidy
+from omistat_containers.readers.cells import is_id_heading, tidy_all
 from omistat_containers.readers.source import TableFile, lines
 
 _SEPARATORS = "\t;,|"
@@ -40,8 +40,7 @@ def split(text: Iterable[str], separator: str) -> Iterator[Row]:
         if reader.line_num > line + 1 and any(_holds_rows(c, separator) for c in cells):
             raise InputError(f"A quote opened on line {line + 1} is not closed.", "Remove it.")
         line = reader.line_num
-        tidied = {cell: tidy(cell) for cell in set(cells)}
-        if any(cells := list(map(tidied.__getitem__, cells))):
+        if any(cells := tidy_all(cells)):
             yield line, cells
 
 
