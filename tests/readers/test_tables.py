@@ -49,6 +49,7 @@ SAVED_AS = {
     "xz": lambda t: lzma.compress(t.encode()),
     "two-row header": lambda t: "Ids,,Values\n" + t,
     "title": lambda t: "Study of the gut, 2024\n\n" + t,
+    "wide title": lambda t: "Exported,2024,by,the,lab\n\n" + t,
     "padded title": lambda t: "Study,,\n,,\n" + t,
     "comments": lambda t: "# made by hand\n#" + t + "# the end\n",
     "fenced": lambda t: f"```\n{t}```\n",
@@ -155,6 +156,11 @@ def test_a_taxonomy_without_a_header(write):
 def test_the_header_among_rows_of_text(write):
     titled = read_metadata(write("Study 5,by me\n\npatient,group,site\np1,a,x\np2,b,y\n"))
     assert titled["site"].to_dict() == {"p1": "x", "p2": "y"}
+    for top in ("#patient,group\n", "Study\nof 2024\n\npatient,group\n", "group\n\n"):
+        assert read_metadata(write(top + "p1,a\np2,b\n"))["group"].to_dict() == {
+            "p1": "a",
+            "p2": "b",
+        }
     assert list(read_metadata(write("tube,n\nblank,a\nsample,b\nmock,c\n"))["n"]) == list("abc")
 
 

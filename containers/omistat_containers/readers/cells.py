@@ -60,6 +60,11 @@ def plain_name(name: object) -> str:
     return text if text.isalnum() else re.sub(r"[\W_]", "", text)
 
 
+def shape(name: str) -> str:
+    """A name with its numbers left open, so that `S1` and `S20` are alike."""
+    return re.sub(r"\d+", "\0", name)
+
+
 def is_id_heading(name: object) -> bool:
     """Whether a heading is one of the usual names for a column of ids."""
     name = plain_name(name)

@@ -75,7 +75,7 @@ def read_plink(source: TableFile) -> AnnData:
         if bed.stat().st_size != 3 + (n_samples + 3) // 4 * n_sites:
             raise InputError("The .bed file is truncated, or belongs to another .bim or .fam.")
         values = reader.read(dtype="int8")
-        np.maximum(values, -1, out=values)
+        np.maximum(values, np.full((n_samples, 1), -1, np.int8), out=values)  # a scalar is slower
         names = {"id": "sid", "chrom": "chromosome", "pos": "bp_position"}
         names |= {"other_allele": "allele_2", "counted_allele": "allele_1"}
         var = pd.DataFrame({ours: getattr(reader, theirs) for ours, theirs in names.items()})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from omistat_containers.errors import InputError, listing
 from omistat_containers.messages import Argument
-from omistat_containers.readers.cells import GAPS, is_id_heading, is_number, plain_name
+from omistat_containers.readers.cells import GAPS, is_id_heading, is_number, plain_name, shape
 from omistat_containers.readers.grid import ANNOTATIONS
 from omistat_containers.readers.source import sample_names
 from omistat_containers.readers.text.header import TextLayout, no_rows
@@ -63,7 +63,7 @@ def _with_header(layout: TextLayout) -> TextLayout:
         return layout
     if len(names) == 1:
         return layout.headless(["feature", *sample_names([layout.source.name])])
-    if _shape(corner) in {_shape(cells[0]) for _, cells in layout.first_rows} or "0" in names:
+    if shape(corner) in {shape(cells[0]) for _, cells in layout.first_rows} or "0" in names:
         raise InputError(
             f"Line {layout.header_line} (starting {corner[:40]!r}) looks like data, so the table "
             "has no header.",
@@ -93,7 +93,7 @@ def _id_column(names: list[str], columns: list[Cells], first: int) -> int:
     are_numbers = all(map(is_number, cells))
     repeats = len(set(cells)) < len(cells)
     is_data = are_numbers and (
-        repeats or _shape(name) in map(_shape, names[first + 1 :]) or "-" in {c[0] for c in cells}
+        repeats or shape(name) in map(shape, names[first + 1 :]) or "-" in {c[0] for c in cells}
     )
     is_doubtful = are_numbers and ("0" in cells or not all(map(str.isdecimal, cells)))
     last = max(i for i, column in enumerate(columns) if any(column))
@@ -119,8 +119,3 @@ def _id_column(names: list[str], columns: list[Cells], first: int) -> int:
 
 def _is_text(cells: Cells) -> bool:
     return not any(map(is_number, cells)) and any(re.search(r"\w", c) for c in set(cells) - GAPS)
-
-
-def _shape(name: str) -> str:
-    """A name with its numbers left open, so that `S1` and `S20` are alike."""
-    return re.sub(r"\d+", "0", name)

@@ -11,9 +11,12 @@ from omistat_containers.readers.cells import (
     is_id_heading,
     is_number,
     plain_name,
+    shape,
 )
 from omistat_containers.readers.source import TableFile, lines
 from omistat_containers.readers.text.rows import Row, commonest, first_rows, is_comment, split
+
+_MOST_TITLE_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,8 @@ def find_layout(source: TableFile) -> TextLayout:
     data = [cells for _, cells in rows if not is_comment(cells)] or [rows[-1][1]]
     width = commonest(map(_reach, data[len(data) // 2 :]))
     across = [row for row in rows if _is_across(row[1], width)] or rows
-    while len(across) > 1 and _is_title(*across[:3]):
-        across = across[1:]
+    while n_titles := _n_titles(across):
+        across = across[n_titles:]
     line, header = across[0]
     body = [row for row in rows if row[0] > line]
     if _lacks_corner(header, [cells for _, cells in body if not is_comment(cells)]):
@@ -67,22 +70,41 @@ def _is_across(cells: list[str], width: int) -> bool:
     return _reach(cells) >= width - 1 and 2 * n_filled >= min(width, 6) and not is_padded_title
 
 
+def _n_titles(rows: list[Row]) -> int:
+    """How many first rows to pass over. A title of several lines is short and set off."""
+    for n in range(1, min(_MOST_TITLE_LINES + 1, len(rows))):
+        are_short = all(_reach(cells) < _reach(rows[n][1]) for _, cells in rows[: n - 1])
+        if (
+            are_short
+            and _is_title(*rows[n - 1 : n + 2])
+            and (n == 1 or rows[n][0] > rows[n - 1][0] + 1)
+        ):
+            return n
+    return 0
+
+
 def _is_title(row: Row, below: Row, after: Row | None = None) -> bool:
     """Whether a row stands apart (a comment, short or set off) above one that reads as a header."""
     (line, cells), (next_line, names) = row, below
-    if is_comment(cells) and not is_comment(names) and _heads_ids(names):
-        return True
-    if _heads_ids(cells) and _reach(cells) >= _reach(names):
-        return False
-    are_names = not any(is_number(name) or (name and name in GAPS) for name in names[1:])
-    if is_comment(cells):
-        return is_comment(names) or are_names or not (all(cells) and len(cells) == len(names))
     is_short = _reach(cells) < _reach(names)
-    is_set_off = after is not None and next_line - line > after[0] - next_line
+    if _heads_ids(cells) and not is_short:
+        return is_comment(cells) and not is_comment(names) and _heads_ids(names)
     if _heads_ids(names):
-        return is_short or is_set_off or not all(cells)
+        return is_comment(cells) or is_short or next_line > line + 1 or not all(cells)
+    if is_comment(names) and (is_comment(cells) or is_short):
+        return True
+    are_names = _are_names(names, after[1] if after else [""])
+    if is_comment(cells):
+        return are_names or not (all(cells) and len(cells) == len(names))
+    is_set_off = after is not None and next_line - line > after[0] - next_line
     heads_numbers = after is not None and any(map(is_number, after[1][1:]))
-    return is_short and are_names and (is_set_off or heads_numbers)
+    return are_names and is_short + is_set_off + heads_numbers >= 2
+
+
+def _are_names(cells: list[str], following: list[str]) -> bool:
+    """Whether a row has no number or gap, and no id numbered like that of the following row."""
+    is_numbered_alike = cells[0] != shape(cells[0]) == shape(following[0])
+    return not (is_numbered_alike or any(is_number(c) or (c and c in GAPS) for c in cells[1:]))
 
 
 def _lacks_corner(header: list[str], data: list[list[str]]) -> bool:
