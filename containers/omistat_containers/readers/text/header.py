@@ -93,7 +93,7 @@ def _is_title(row: Row, below: Row, after: Row | None = None) -> bool:
         return is_comment(cells) or is_short or next_line > line + 1 or not all(cells)
     if is_comment(names) and (is_comment(cells) or is_short):
         return True
-    are_names = _are_names(names, after[1] if after else [""])
+    are_names = _are_names(names, after[1] if after else names)
     if is_comment(cells):
         return are_names or not (all(cells) and len(cells) == len(names))
     is_set_off = after is not None and next_line - line > after[0] - next_line
@@ -104,7 +104,8 @@ def _is_title(row: Row, below: Row, after: Row | None = None) -> bool:
 def _are_names(cells: list[str], following: list[str]) -> bool:
     """Whether a row has no number or gap, and no id numbered like that of the following row."""
     is_numbered_alike = cells[0] != shape(cells[0]) == shape(following[0])
-    return not (is_numbered_alike or any(is_number(c) or (c and c in GAPS) for c in cells[1:]))
+    above_cells = cells[1 : _reach(following)]
+    return not (is_numbered_alike or any(is_number(c) or c in GAPS for c in above_cells))
 
 
 def _lacks_corner(header: list[str], data: list[list[str]]) -> bool:
