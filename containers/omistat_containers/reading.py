@@ -177,6 +177,8 @@ def read(
             for name in (name for name, value in changes.items() if value is not None):
                 cause = Argument(name, bare=True), " needs one table, but this is a MuData."
                 raise InputError(cause, "Leave it out.", argument=name)
+            for table in found.mod.values() if is_file else ():
+                note_step(table, _step(table, path, metadata, None, None, 0))
             with _blaming("metadata", metadata):
                 return found if obs is None else add_global_metadata(found, obs, missing)
         adata = _oriented(found, obs, var, samples, in_memory=kind == "memory")

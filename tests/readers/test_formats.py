@@ -1,6 +1,7 @@
 """Small files of each format: their values, and what damage to them does."""
 
 import gzip
+import inspect
 import sys
 import zipfile
 from pathlib import Path
@@ -15,7 +16,7 @@ import pytest
 from scipy import sparse
 
 import omistat as om
-from omistat_containers import errors
+from omistat_containers import errors, reading
 from omistat_containers.readers import genotypes, source
 from support import reloaded
 
@@ -269,3 +270,13 @@ def test_plinks_three_files_with_ids_that_repeat_across_families(tmp_path):
     bed_reader.to_bed(tmp_path / "g.bed", np.array([[0.0, 1], [2, 1]]), people)
     adata = om.io.read(sorted(tmp_path.iterdir(), reverse=True))
     assert list(adata.obs_names) == ["A_1", "B_1"] and adata.X.tolist() == [[0, 1], [2, 1]]
+
+
+def test_the_overloads_offer_every_option():
+    options = {name: p.annotation for name, p in inspect.signature(om.io.read).parameters.items()}
+    assert {"path": options["path"], **reading._ReadOptions.__annotations__} == options
+
+
+def test_each_modality_of_a_file_notes_the_reading():
+    steps = om.io.read(R / "multi.rds")["acids"].uns["omistat"]["steps"]
+    assert steps == ["A table of 3 samples and 1 feature was read from multi.rds."]
