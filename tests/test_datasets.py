@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import omistat as om
+from omistat.datasets import files
 from support import public_data, reloaded
 
-LOADERS = ("throat", "gvhd", "chicken_liver")
+LOADERS = om.datasets.__all__
 
 
 class Upstream(http.server.SimpleHTTPRequestHandler):
@@ -32,7 +33,8 @@ def server(tmp_path, monkeypatch):
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         server.folder, server.requested = folder, []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(om.datasets, "_HOST", f"http://127.0.0.1:{server.server_port}")
+        for host in files.HOSTS:
+            monkeypatch.setitem(files.HOSTS, host, f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("OMISTAT_DATA", str(tmp_path / "cache"))
         yield server

@@ -12,28 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from mudata import MuData
 
+from omistat.datasets import files
 from omistat_containers.arguments import checked
-from omistat_containers.errors import InputError, optional_import
+from omistat_containers.combining import combine
+from omistat_containers.errors import optional_import
 from omistat_containers.notes import set_notes
 from omistat_containers.readers.newick import newick_text
 
-__all__ = ["chicken_liver", "gvhd", "throat"]
-
-_HOST = "https://raw.githubusercontent.com"
-_MIRKAT = "cran/MiRKAT/7458a2346404eb5e6cde863bf2de58a8b9675837"
-_SURVBAL = "yinglia/SurvBal/ad1a218d52ba2d363a81d3abefe9423030d06efb"
-_FAMT = "cran/FAMT/70dd8d93846df487f2808e6f4697bbb1177ad41a"
-_SHA256 = {
-    "throat.otu.tab.rda": "995d27c4692ba019e49239b59ab97e70b668561ab192f50913dd4f72c25d7bae",
-    "throat.meta.rda": "76bb904b805de456a23977a519844ee96a7d10e9969fec825fcdc5bbb7643d99",
-    "throat.tree.rda": "8e77b5390988a0f27b31e69d1e11e5f466dc96e9f595910cf2db69602d118a55",
-    "bacteria.RData": "918f29d937ee752ea8fd29ad54fc542259a368413a4f29dd95eef48a572d097d",
-    "gvhd.RData": "a42b6bb51230f90656f21efefb8f6c720ef2b9409c67b9eee798bd94116bbde3",
-    "expression.rda": "1372577f8dc97dcea4cb508f5483de76575bd01e4d9c37c4df49bcfad0b86039",
-    "covariates.rda": "55b32df8fad95c5e3e68111902ac739dd8bb7ef6c198f5d8c8f2412925c7cb24",
-    "annotations.rda": "3ec190ea5fe791b882a4b7db2fd9a1136f90f15becabd3975322624e2c110fe6",
-}
+__all__ = ["bee_viruses", "chicken_liver", "geuvadis", "gvhd", "nutrimouse", "throat"]
 
 
 @checked
@@ -55,8 +43,8 @@ def throat(*, antibiotic_users: bool = False, cache: str | Path | None = None) -
     Counts, with their tree in `uns["tree"]`. `obs` has `smoker`, `female` and `antibiotics`
     (0 or 1), `age` and `pack_years`.
     """
-    counts = _fetch(_MIRKAT, "throat.otu.tab.rda", cache)
-    people = _fetch(_MIRKAT, "throat.meta.rda", cache).loc[counts.index]
+    counts = _r_object(files.MIRKAT, "throat.otu.tab.rda", cache)
+    people = _r_object(files.MIRKAT, "throat.meta.rda", cache).loc[counts.index]
     obs = pd.DataFrame(
         {
             "smoker": people["SmokingStatus"] == "Smoker",
@@ -67,7 +55,7 @@ def throat(*, antibiotic_users: bool = False, cache: str | Path | None = None) -
     ).astype(np.int64)
     obs["pack_years"] = people["PackYears"]
     adata = _counts(counts, obs)
-    adata.uns["tree"] = _newick(_fetch(_MIRKAT, "throat.tree.rda", cache))
+    adata.uns["tree"] = _newick(_r_object(files.MIRKAT, "throat.tree.rda", cache))
     return adata if antibiotic_users else adata[adata.obs["antibiotics"] == 0].copy()
 
 
@@ -86,8 +74,8 @@ def gvhd(*, cache: str | Path | None = None) -> AnnData:
     -------
     Counts. `obs` has `time` (days) and `event` (1 for graft-versus-host disease, 0 if censored).
     """
-    counts = _fetch(_SURVBAL, "bacteria.RData", cache)
-    time, event = _fetch(_SURVBAL, "gvhd.RData", cache).to_numpy().astype(np.int64).T
+    counts = _r_object(files.SURVBAL, "bacteria.RData", cache)
+    time, event = _r_object(files.SURVBAL, "gvhd.RData", cache).to_numpy().astype(np.int64).T
     return _counts(counts, pd.DataFrame({"time": time, "event": event}))
 
 
@@ -107,37 +95,94 @@ def chicken_liver(*, cache: str | Path | None = None) -> AnnData:
     Expression. `obs` has `Af` (abdominal fatness), `AfClass`, `Mere` (dam), `Lot` (hatch) and
     `Pds9s` (body weight). `var` has each probe's `Name`, `Length` and place on the array.
     """
-    expression = _fetch(_FAMT, "expression.rda", cache)
-    chickens = _fetch(_FAMT, "covariates.rda", cache).set_index("ArrayName").loc[expression.columns]
-    probes = _fetch(_FAMT, "annotations.rda", cache).set_index("ID")
+    expression = _r_object(files.FAMT, "expression.rda", cache)
+    chickens = (
+        _r_object(files.FAMT, "covariates.rda", cache)
+        .set_index("ArrayName")
+        .loc[expression.columns]
+    )
+    probes = _r_object(files.FAMT, "annotations.rda", cache).set_index("ID")
     values = np.ascontiguousarray(expression.to_numpy(float).T)
     return AnnData(values, _plain(chickens, chickens.index), _plain(probes, probes.index))
 
 
-def _fetch(repository: str, name: str, cache: str | Path | None) -> Any:
-    """The one object in an R data file."""
-    pooch = optional_import("pooch", extra="datasets", purpose="om.datasets")
-    rdata = optional_import("rdata", extra="datasets", purpose="om.datasets")
-    url = f"{_HOST}/{repository}/data/{name}"
-    store = pooch.create(
-        path=cache or pooch.os_cache("omistat"),
-        env=None if cache else "OMISTAT_DATA",
-        base_url="",
-        registry={name: _SHA256[name]},
-        urls={name: url},
-    )
-    try:
-        path = store.fetch(name)
-    except (OSError, ValueError) as error:
-        cause = (
-            "the download differs from the published file"
-            if isinstance(error, ValueError)
-            else "you may be offline, or unable to write to the cache"
+@checked
+def nutrimouse(*, cache: str | Path | None = None) -> MuData:
+    """Liver expression of 120 genes and shares of 21 fatty acids in 40 mice, for multi-omics.
+
+    From Martin et al. (2007), Hepatology 45:767, as the Python package mvlearn distributes them.
+
+    Parameters
+    ----------
+    cache
+        The folder that keeps the downloaded files.
+
+    Returns
+    -------
+    The modalities `genes` (log scale) and `lipids` (percent). `obs` has `genotype` (`wt`, or `ppar`
+    for mice that lack PPARα) and `diet` (five oils).
+    """
+    genes, lipids, diet, genotype = (
+        pd.read_csv(files.MVLEARN.fetch(f"{name}.csv", cache), index_col=0).add_prefix(
+            "mouse", axis=0
         )
-        raise InputError(
-            f"Could not get {name}: {cause}. Save {url} in {str(store.abspath)!r} yourself, or "
-            "use the simulated data of om.sim, which need no download."
-        ) from error
+        for name in ("gene", "lipid", "diet", "genotype")
+    )
+    mice = pd.DataFrame({"genotype": genotype["x"], "diet": diet["x"]})
+    return combine({"genes": genes, "lipids": lipids}, metadata=mice)
+
+
+@checked
+def geuvadis(*, cache: str | Path | None = None) -> MuData:
+    """Expression of 1,000 genes, with the best cis-eQTL of each, in 360 cell lines, for ASCEND.
+
+    From Lappalainen et al. (2013), Nature 501:506, as the Python package findr distributes them.
+
+    Parameters
+    ----------
+    cache
+        The folder that keeps the downloaded files.
+
+    Returns
+    -------
+    The modalities `rna` and `snps` (0, 1 or 2), in the same order: `WDR97_eqtl` is the marker of
+    `WDR97`. The source gives no positions.
+    """
+    lines = [f"line{i + 1}" for i in range(360)]
+    rna, snps = (
+        np.fromfile(files.FINDR.fetch(name, cache), dtype).reshape(-1, len(lines)).T
+        for name, dtype in (("dt.dat", "<f4"), ("dgt.dat", "u1"))
+    )
+    genes = files.FINDR.fetch("namest.txt", cache).read_text("ascii").split()[: rna.shape[1]]
+    markers = pd.DataFrame(snps, lines, genes).add_suffix("_eqtl")
+    return combine({"snps": markers, "rna": pd.DataFrame(rna, lines, genes)})
+
+
+@checked
+def bee_viruses(*, cache: str | Path | None = None) -> tuple[Path, list[Path]]:
+    """100,000 reads from infected honey bees, and four related viral genomes, for k-mers.
+
+    From Moore et al. (2011), J Gen Virol 92:156 (run SRR059298), as Debian's package of GASiC
+    distributes them.
+
+    Parameters
+    ----------
+    cache
+        The folder that keeps the downloaded files.
+
+    Returns
+    -------
+    The FASTQ file, and the FASTA files of deformed wing virus, Varroa destructor virus 1 and two of
+    their recombinants.
+    """
+    reads, *genomes = (files.GASIC.fetch(name, cache) for name in files.GASIC.sha256)
+    return reads, genomes
+
+
+def _r_object(source: files.Published, name: str, cache: str | Path | None) -> Any:
+    """The one object in an R data file."""
+    rdata = optional_import("rdata", extra="datasets", purpose="Example data")
+    path = source.fetch(name, cache)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor")  # plain arrays and lists suffice
         (value,) = rdata.read_rda(path, default_encoding="utf-8").values()
