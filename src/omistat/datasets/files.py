@@ -97,11 +97,17 @@ GASIC = Published(
     "salsa",
     "med-team/gasic/-/raw/debian/0.0.r19-8/debian/tests/data",
     {
-        "reads/SRR059298_subset.fastq.gz": "444d32e3b4c6c08a4f4500f258677e5f115a79dd6d03f829677fe9d0876cf36a",
+        "reads/SRR059298_subset.fastq.gz": (
+            "444d32e3b4c6c08a4f4500f258677e5f115a79dd6d03f829677fe9d0876cf36a"
+        ),
         "genomes/dwv.fasta.gz": "7454ce52e394131af2cdb5690ddeda9c4adc01b47a9d4a6f1fb4eda34019c61a",
         "genomes/vdv1.fasta.gz": "bee3317eae432068e0d898868f0a1feba813842ab1402ca3f8cc9a176abf4a48",
-        "genomes/vdv1dwv5.fasta.gz": "c81d7b5a7a5e6c44cca79d65b25e4cb4e78c665f2132c29623524e7d6bee08b1",
-        "genomes/vdv1dwv9.fasta.gz": "0d6a3c8dd68be789aa48487b0dcc71cdcf99d3e941426b40b75b0f96e315332e",
+        "genomes/vdv1dwv5.fasta.gz": (
+            "c81d7b5a7a5e6c44cca79d65b25e4cb4e78c665f2132c29623524e7d6bee08b1"
+        ),
+        "genomes/vdv1dwv9.fasta.gz": (
+            "0d6a3c8dd68be789aa48487b0dcc71cdcf99d3e941426b40b75b0f96e315332e"
+        ),
     },
     "bee_viruses",
 )
