@@ -26,7 +26,7 @@ class FTest:
 
     def limits(self) -> tuple[Floats, Floats]:
         """95% limits of the effects."""
-        df, places = np.unique(self.df, return_inverse=True)
+        places = np.searchsorted(df := np.unique(self.df), self.df)
         margin = scipy.special.stdtrit(df, 0.975)[places, None] * self.se
         return self.effect - margin, self.effect + margin
 

@@ -25,9 +25,9 @@ def moderate(rss: Floats, df: Floats, means: Floats | None = None) -> Moderated:
     known = (df > 0) & (rss > 0)
     if (count := np.count_nonzero(known)) < 3:
         return Moderated(np.where(known, rss, np.nan) / np.maximum(df, 1), 0.0, np.maximum(df, 1))
-    sizes, places, repeats = np.unique(df[known], return_inverse=True, return_counts=True)
+    sizes, repeats = np.unique(df[known], return_counts=True)
     variances = rss[known] / df[known]
-    logs = np.log(variances) - _log_bias(sizes)[places]
+    logs = np.log(variances) - _log_bias(sizes)[np.searchsorted(sizes, df[known])]
     terms = 1 if means is None else int(np.clip(count // _FEATURES_PER_TERM, 1, _TREND_TERMS))
     trend = np.full(len(rss), logs.mean())
     if means is not None:

@@ -22,9 +22,9 @@ class PlainFit:
     mean: Floats
     n_values: Ints
 
-    def take(self, features: Array) -> "PlainFit":
+    def take(self, features: Bools) -> "PlainFit":
         """Narrow to some features."""
-        return PlainFit(*(values[..., features] for values in vars(self).values()))
+        return PlainFit(*(values.compress(features, axis=-1) for values in vars(self).values()))
 
     def exact(self, n_samples: int) -> Bools:
         """Complete features whose residuals are no more than rounding error."""

@@ -1,5 +1,7 @@
 """Two estimators of π₀, the share of null features, from their p-values."""
 
+import functools
+
 import numpy as np
 import scipy
 
@@ -33,12 +35,16 @@ def smoother_pi0(shares: Floats) -> float:
 
 def smoothed_shares(shares: Floats) -> Floats:
     """The whole cubic smoothing spline with 3 degrees of freedom, at the cut-offs."""
-    identity = np.eye(len(shares))
-    second = np.diff(identity, 2, axis=0)
+    return _smoother() @ shares
+
+
+@functools.cache
+def _smoother() -> Floats:
+    second = np.diff(np.eye(len(CUTOFFS)), 2, axis=0)
     overlaps = scipy.linalg.toeplitz(np.pad([2 / 3, 1 / 6], (0, len(second) - 2)))
     roughness, modes = np.linalg.eigh(second.T @ np.linalg.solve(overlaps, second))
     penalty = scipy.optimize.brentq(lambda x: np.sum(1 / (1 + x * roughness)) - 3, 0, 1e6)
-    return modes @ (modes.T @ shares / (1 + penalty * roughness))
+    return modes / (1 + penalty * roughness) @ modes.T
 
 
 def convex_density(pvalues: Floats) -> Floats:

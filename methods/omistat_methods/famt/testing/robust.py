@@ -63,7 +63,7 @@ def fit_robust(
     fit, tested, adjusted = first, raw_tested, raw
     if q:
         fit = regressions.with_axes(axes)
-        flips = signs(fit.loadings[:, informative] / np.sqrt(first.rss[informative]))
+        flips = signs(fit.loadings / np.sqrt(np.where(informative, first.rss, np.inf)))
         axes, fit = axes * flips, fit._replace(loadings=fit.loadings * flips[:, None])
         noise = moderate(fit.rss, fit.df, regressions.trend)
         values, bias = _factor_values(fit, noise, anchors & (fit.df > 0), centred)
@@ -71,7 +71,7 @@ def fit_robust(
         tested, overfit = fit.tested - bias, overfit_factor(eigenvalues, df, q)
         adjusted = f_test(model, tested, overfit * noise.variance, noise.df, fit.root)
 
-    effects = (tested / np.sqrt(_tested_variance(fit)))[:, informative]
+    effects = (tested / np.sqrt(_tested_variance(fit))).compress(informative, axis=1)
     effects /= np.sqrt(first.rss[informative] / first.df[informative])
     null = np.where(anchors, adjusted.pvalue, np.nan)  # controls, if given, measure the inflation
     overlap = diagnose(spectrum, axes, values, effects, null[informative])

@@ -102,7 +102,7 @@ def _tests(inputs: FamtInputs, result: FamtResult, pi0: float, fdr: float) -> _V
 def _factors(inputs: FamtInputs, result: FamtResult) -> _Values:
     """The factor model, with what scoring new samples needs."""
     fit, steady = result.fit, result.fit.informative
-    common = fit.loadings[:, steady] ** 2 @ np.ones(steady.sum())
+    common = fit.loadings**2 @ steady
     null = fit.adjusted.pvalue > NULL_PVALUE if result.controls is None else result.controls
     return {
         v.N_FACTORS: fit.n_factors,
