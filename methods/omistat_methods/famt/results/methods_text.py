@@ -4,6 +4,7 @@ from omistat_containers.errors import counted
 from omistat_containers.runs import Run
 from omistat_methods.common.pooling.results import pooled_procedure
 from omistat_methods.common.pooling.variables import is_pooled
+from omistat_methods.famt.results.wording import cohort_scales
 from omistat_methods.famt.testing.reported import Reading
 from omistat_methods.famt.tool import variables as v
 from omistat_methods.preprocessing.scale import scale_sentence
@@ -38,9 +39,7 @@ def procedure(run: Run) -> str:
     )
     opening = f"Each feature was tested in a linear model ({run.question}) by "
     if is_pooled(run):
-        scales = [scale_sentence(name) for name in dict.fromkeys(run[v.COHORT_SCALE])]
-        by_cohort = "Scales differed by cohort. " * (len(scales) > 1) + " ".join(scales)
-        return f"{opening}{_OWN}. {by_cohort} {pooled_procedure(run)} {rate}."
+        return f"{opening}{_OWN}. {cohort_scales(run)} {pooled_procedure(run)} {rate}."
     if (pi0 := run[v.PI0_USED]) < 1:
         rate += f", assuming a share {pi0:.3g} of null features"
     if run.params["mode"] == "published":

@@ -28,7 +28,7 @@ _UNTESTED = {
 def findings(run: Run) -> list[Sentence]:
     """What a run found."""
     if is_pooled(run):
-        return pooled_findings(run)
+        return [*pooled_findings(run), cohort_scales(run)]
     statuses = Counter(run[STATUS].tolist())
     opening, *reading = _discoveries(run, statuses[FamtStatus.TESTED])
     lines = [opening, *contrast_findings(run), *reading, *_absent(run), _factors(run)]
@@ -73,6 +73,12 @@ def _discoveries(run: Run, n_tested: int) -> list[Sentence]:
     if run.params["overlap"] == "confounding" or run.params["control_genes"] is not None:
         return [opening, "As asked, the factors are read as confounders, and removed."]
     return [opening, *_choices(run, int(raw.sum()), int(adjusted.sum()))]
+
+
+def cohort_scales(run: Run) -> str:
+    """What was done to the values of a pooled run."""
+    scales = [scale_sentence(name) for name in dict.fromkeys(run[v.COHORT_SCALE])]
+    return "Scales differed by cohort. " * (len(scales) > 1) + " ".join(scales)
 
 
 def _has_factors(run: Run) -> bool:
