@@ -241,13 +241,15 @@ def _replaced_entries(
 
 def _plain(value: Any) -> Any:
     """An argument as JSON can hold it; large or live objects are only named."""
-    if value is None or isinstance(value, str | bool | int | float):
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    if isinstance(value, str) and len(value) <= _MOST_PARAM_VALUES:
         return value
     if isinstance(value, np.generic):
         return _plain(value.item())
     if isinstance(value, PurePath):
         return value.name
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and len(value) <= _MOST_PARAM_VALUES:
         return {str(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple) and len(value) <= _MOST_PARAM_VALUES:
         return [_plain(item) for item in value]

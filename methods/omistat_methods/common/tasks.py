@@ -6,6 +6,7 @@ should take well under a second, because Ctrl-C takes effect between tasks.
 """
 
 import os
+import pickle
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
@@ -153,6 +154,16 @@ class _Sealed:
 
     def open(self) -> Any:
         return self._value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        # Dask would leave arrays at odd addresses of its buffer, where NumPy rounds differently.
+        return _resealed, (cloudpickle.dumps(self._value, protocol=4),)
+
+
+def _resealed(pickled: bytes) -> _Sealed:
+    return _Sealed(pickle.loads(pickled))
 
 
 def _run_sealed(function: Callable[..., _T], shared: tuple[Any, ...], task: _Sealed) -> _T:
