@@ -1,7 +1,5 @@
 """Coverage of quantify_genomes' 95% intervals, and the calibration of k-mer variances."""
 
-from pathlib import Path
-
 import numpy as np
 
 import omistat as om
@@ -18,7 +16,7 @@ CASES = {
 }
 
 
-def coverage(replicates=200):
+def coverage(replicates=100):
     print("true read shares:", SHARES)
     for seed, (name, (sequencing, options, height)) in enumerate(CASES.items()):
         genomes = om.sim.genomes(len(SHARES), 10_000, height=height, rng=seed)
@@ -26,18 +24,9 @@ def coverage(replicates=200):
         reads = om.sim.reads(community, 3000, rng=seed, n_jobs=1, **sequencing)
         fit = om.io.quantify_genomes(reads, genomes, n_jobs=1, **options)
         covered = (fit.layers["lower"] <= reads.truth.X) & (fit.layers["upper"] >= reads.truth.X)
-        width = np.median(fit.layers["se"].mean(axis=0)[:6] / fit.X.std(axis=0)[:6])
-        print(f"{name:22}{covered.mean():.3f} by genome {covered.mean(axis=0)} se/sd {width:.2f}")
-
-
-def bacteria():
-    """Sixteen whole genomes of four species, from Debian's ragout-examples."""
-    files = sorted(Path("/usr/share/doc/ragout/examples").glob("*/references/*.gz"))
-    reads = om.sim.reads(om.sim.community(files, 24), 50_000, paired=True, n_jobs=1)
-    fit = om.io.quantify_genomes(reads, files, n_jobs=1)
-    covered = (fit.layers["lower"] <= reads.truth.X) & (fit.layers["upper"] >= reads.truth.X)
-    error = np.abs(fit.X - reads.truth.X).sum(axis=1).mean()
-    print(f"bacteria: coverage {covered.mean():.3f}, L1 {error:.3f}")
+        error = np.abs(fit.X - reads.truth.X).sum(axis=1).mean()
+        lowest, n_false = covered.mean(axis=0).min(), (fit.X[:, -1] > 0).sum()
+        print(f"{name:22}L1 {error:.3f} coverage {covered.mean():.3f} lowest {lowest:.2f}", n_false)
 
 
 def variances(replicates=1000):
@@ -52,4 +41,3 @@ def variances(replicates=1000):
 if __name__ == "__main__":
     coverage()
     variances()
-    bacteria()

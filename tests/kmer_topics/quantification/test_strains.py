@@ -138,3 +138,13 @@ def test_a_short_genome_that_comes_late_sets_the_subsampling(living, monkeypatch
 def test_refusals(living, genomes, options, cause):
     with pytest.raises(om.InputError, match=cause):
         quantified(reads_of(living, [1, 0, 0, 0], 10), genomes, **options)
+
+
+def test_very_uneven_coverage_keeps_its_reads():
+    """As of an RNA virus: the depth of each 500 bases is log-normal."""
+    letters = [np.frombuffer(GENOMES[name].encode(), np.uint8) for name in "ab"]
+    rng = np.random.default_rng(0)
+    weights = np.repeat(rng.lognormal(0, 1, 80), 500)[:-100]
+    starts = rng.choice(len(weights), 20_000, p=weights / weights.sum()), rng.choice(39_900, 20_000)
+    reads = [one[at[:, None] + np.arange(100)] for one, at in zip(letters, starts, strict=True)]
+    assert_allclose(quantified({"s": np.vstack(reads)}).X[0, :2], 0.5, atol=0.02)

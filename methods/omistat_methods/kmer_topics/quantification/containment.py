@@ -26,6 +26,7 @@ _SHAPES, _USUAL_SHAPE, _USUAL_SHAPE_LEAD = (3, 5, 10, 20, 50), 10, 2
 _STEP = 0.01
 _DEPTHS = np.exp(np.arange(np.log(1e-7), np.log(200), _STEP))  # at the last, every word is seen
 _OUTLIER_FACTOR, _OUTLIER_MARGIN = 4, 6  # far beyond that negative binomial, from the median
+_OUTLIER_QUARTILES = 5  # or, where coverage is as uneven as a virus's, this far on the log scale
 _MISREAD_MASS, _MISREAD_WORDS = 0.02, 6  # the most that errors add to a word's count and number
 # Priors of the loss, -log(containment). For close strains it is 1 / (loss + offset), since most
 # are very close; for distant ones it is flat over a width.
@@ -160,7 +161,9 @@ class StrainPrior:
 
 def _outliers(counts: Ints) -> Bools:
     """Words that a deeper organism has too, unless the other counts are just its errors."""
-    high = counts > _OUTLIER_FACTOR * np.median(counts) + _OUTLIER_MARGIN
+    quartile, median = np.percentile(counts, [25, 50])
+    factor = max(_OUTLIER_FACTOR, ((median + 1) / (quartile + 1)) ** _OUTLIER_QUARTILES)
+    high = counts > factor * median + _OUTLIER_MARGIN
     is_faint = counts[~high].sum() < _MISREAD_MASS * counts[high].sum()
     return high & (not (is_faint and (~high).sum() < _MISREAD_WORDS * high.sum()))
 

@@ -204,6 +204,7 @@ def _examine(
 def _record(
     found: Findings, whole: SpeciesFit, fit: SpeciesFit, prior: StrainPrior, references: References
 ) -> None:
+    """Enter one species, from its fits with all its references and with those that it needs."""
     if (evidence := fit.core) is None or evidence.n_fragments <= _FEWEST_FRAGMENTS:
         return
     members, c = fit.members, prior.containment(evidence)
@@ -215,9 +216,8 @@ def _record(
         return
     is_exact = c.median >= EXACT
     is_sound = is_exact and evidence.outlier_share < _MANY_OUTLIERS
-    found.depth[members] = fit.depths * (
-        1 if is_sound else evidence.mean_count / c.median / fit.core_depth
-    )
+    factor = 1 if is_sound else evidence.mean_count / c.median / fit.core_depth
+    found.depth[members] = fit.depths * factor
     correction = found.depth[members].sum() / whole.depths.sum()
     found.unpruned[members] = whole.depths * correction
     found.correction[members] = correction
