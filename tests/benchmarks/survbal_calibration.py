@@ -1,93 +1,204 @@
-"""Error rates, power and selection accuracy of SurvBal and MiRKAT-S on simulated cohorts.
+"""Error rates, power, accuracy and calibration of SurvBal, on real tables with simulated outcomes.
 
-Usage: python tests/benchmarks/survbal_calibration.py [STUDY] [data sets] [name]
-STUDY is null, community, power or shortlist.
+Usage: python tests/benchmarks/survbal_calibration.py [STUDY] [cohorts]
+STUDY is taxa, null or prediction. The last needs R with glmnet.
 """
 
+import subprocess
 import sys
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import survbal_cohorts as cohorts
 
 import omistat as om
+from omistat_containers.outcome import build_outcome
+from omistat_methods.common.tasks import Runner
+from omistat_methods.preprocessing.zeros import ZeroPrior
+from omistat_methods.survbal.hazards.concordance import concordance
+from omistat_methods.survbal.hazards.observed import observed_curve
+from omistat_methods.survbal.signature.adjustment import adjusted_model
+from omistat_methods.survbal.signature.score_test import score_test
+from omistat_methods.survbal.tool.inputs import keep_taxa, read_patients
+from omistat_methods.survbal.tool.options import SurvivalModel, TaxonFilter
 
-N_PERMUTATIONS = 99
-CONFOUNDED = {"covariate_effect": 0.7, "confounding": 0.7}
-ADJUSTED = {"adjust": ["age", "sex"]}
-NULLS = {
-    "Cox": ({"covariate_effect": 0}, {}),
-    "Cox, confounders": (CONFOUNDED, ADJUSTED),
-    "Weibull, confounders": (CONFOUNDED, ADJUSTED | {"model": "weibull"}),
-    "Fine-Gray, strata": (
-        {"competing": 0.6},
-        {"model": "fine_gray", "event_value": 1, "strata": "sex"},
-    ),
+SIGNALS = {
+    "Simulated counts, 150": ("Simulated", 150, {}),
+    "GvHD, 63, four taxa": ("GvHD", 63, {"n_signal": 4}),
+    "CRC, 150": ("CRC", 150, {}),
+    "CRC, 400, confounded": ("CRC", 400, {"confounded": True}),
+    "Elderly, 120, confounded": ("Elderly", 120, {"confounded": True}),
+    "Tongue, 120, confounded": ("Tongue", 120, {"confounded": True}),
 }
+PREDICTED = {
+    "CRC, sparse": ("CRC", 150, {}),
+    "CRC, dense": ("CRC", 150, {"n_signal": None}),
+    "Elderly, sparse": ("Elderly", 120, {}),
+    "Tongue, sparse": ("Tongue", 120, {}),
+    "Tongue, dense": ("Tongue", 120, {"n_signal": None}),
+}
+GLMNET = """
+suppressMessages({library(glmnet); library(survival)})
+for (file in Sys.glob(file.path(commandArgs(TRUE), "*.csv"))) {
+  d <- as.matrix(read.csv(file, header = FALSE)); set.seed(1)
+  fold <- sample(rep_len(1:5, nrow(d)))
+  fit <- function(a) coef(cv.glmnet(d[, -(1:2)], Surv(d[, 1], d[, 2]), family = "cox", alpha = a,
+    foldid = fold, nlambda = 40, lambda.min.ratio = if (a) 0.1 else 0.001), s = "lambda.min")[, 1]
+  write(suppressWarnings(sapply(c(0, 0.5, 1), fit)), paste0(file, ".coef"), 1)
+}
+"""
 
 
-def analyse(adata, seed, **options):
-    settings = {"n_permutations": N_PERMUTATIONS, "rng": seed, "n_jobs": 1} | options
-    om.tl.survbal(adata, "time", "event", **settings)
-    return adata.uns["survbal"]
+def analysed(table, n, truth, seed):
+    random = np.random.default_rng(seed)
+    train, new = cohorts.split(cohorts.population(table, random, **truth), n, random)
+    options = {"adjust": "age"} if truth.get("confounded") else {}
+    quick = {"n_permutations": 199, "community_test": False, "n_jobs": 1}
+    om.tl.survbal(train, "time", "event", rng=seed, **quick, **options)
+    return train, new
 
 
-def null(count=600, only=None):
-    print("Shares with p <= 0.05, and mean C-indices, on null cohorts of 100 samples x 20 taxa")
-    print(f"{'':22} search   Wald  cv C  apparent C  omnibus  Cauchy")
-    tests = ("pvalue", "pvalue_post_selection", "community_pvalue", "community_pvalue_cauchy")
-    for k, (name, (truth, options)) in enumerate(NULLS.items()):
-        if only not in (None, name):
-            continue
-        rows = []
-        for seed in range(10**6 * k, 10**6 * k + count):
-            run = analyse(om.sim.survival(100, 20, effect=0, rng=seed, **truth), seed, **options)
-            rejected = [run[test] <= 0.05 for test in tests]
-            rows.append([*rejected[:2], run["cindex"], run["cindex_apparent"], *rejected[2:]])
-        print(f"{name:22}", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)), flush=True)
+def show(rows):
+    print(pd.DataFrame(rows).T.round(3).to_string(), flush=True)
 
 
-def community(count=2000):
-    print("MiRKAT-S alone on further null cohorts: shares with p <= 0.05 (omnibus, Cauchy)")
-    for k, (name, (truth, options)) in enumerate(NULLS.items()):
-        if options.get("model") == "weibull":  # the test always has a Cox null model
-            continue
-        settings, rows = {key: value for key, value in options.items() if key != "model"}, []
-        for seed in range(10**6 * (k + 10), 10**6 * (k + 10) + count):
-            adata = om.sim.survival(100, 20, effect=0, rng=seed, **truth)
-            run = adata.om.mirkats("time", "event", rng=seed, n_jobs=1, **settings).uns["mirkats"]
-            rows.append([run["community_pvalue"] <= 0.05, run["community_pvalue_cauchy"] <= 0.05])
-        print(f"{name:22}", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)), flush=True)
+def taxa(count=60):
+    """The signature's and the balance's taxa. One on the wrong side counts as false."""
+    rows, stated = {}, []
+    for name, (table, n, truth) in SIGNALS.items():
+        found = []
+        for seed in range(count // 2 if n > 200 else count):
+            train, _ = analysed(table, n, truth, seed)
+            result, side = om.get.survbal_df(train), train.var["true_side"]
+            right, row = (
+                result["direction"] * side > 0,
+                {"power": train.uns["survbal"]["significant"]},
+            )
+            for who, named, good in [
+                ("", result["significant"], right),
+                ("balance ", result["side"] != 0, result["side"] * side > 0),
+            ]:
+                row[f"{who}FDR"] = (named & ~good).sum() / max(named.sum(), 1)
+                row[f"{who}recall"] = (named & good).sum() / side.abs().sum()
+            found.append(row)
+            stated.append(pd.DataFrame({"confidence": result["confidence"], "right": right}))
+        found = pd.DataFrame(found).astype(float)
+        rows[name] = {**found.mean(), "SE FDR": found["FDR"].sem(), "SE recall": found.recall.sem()}
+    show(rows)
+    stated = pd.concat(stated)
+    bins = stated.groupby(pd.cut(stated["confidence"], [0.5, 0.7, 0.9, 1]), observed=True)
+    print(bins.mean().assign(taxa=bins.size()).round(3))
 
 
-def power(count=100, only=None):
-    print("Six true taxa among 30, 150 samples, hazard ratio 2.2 per standard deviation")
-    print(f"{'':14}   power precision recall    size    cv C")
-    for rule in [only] if only else ["min_decrement", "min_pvalue", "cv"]:
-        rows = []
-        for seed in range(count):
-            adata = om.sim.survival(150, 30, effect=0.8, covariate_effect=0, rng=seed)
-            run = analyse(adata, seed, selection=rule, community_test=False)
-            side = om.get.survbal_df(adata)["side"].to_numpy()
-            right = np.sum(side * adata.var["true_side"].to_numpy() > 0)
-            precision = right / run["size"] if run["size"] else np.nan
-            rows.append([run["significant"], precision, right / 6, run["size"], run["cindex"]])
-        print(f"{rule:14}", *(f"{mean:7.2f}" for mean in np.nanmean(rows, axis=0)), flush=True)
+def null_pvalue(adata, seed, model="cox", adjust=None, strata=None, entry=None):
+    """The test of `tl.survbal`, without the stages that do not bear on it."""
+    outcome = SurvivalModel("time", "event", 1, None, model, adjust, None, None, strata, entry)
+    patients = read_patients(adata, outcome)
+    kept = keep_taxa(patients.selection, TaxonFilter(0.1, 0.0, "gbm"))
+    cox = adjusted_model(patients.regression, kept.table.depth)
+    return score_test(cox, kept.unit_free.logs, 99, seed, Runner(1)).pvalue
 
 
-def shortlist(count=100):
-    print("Share of null cohorts (60 x 120) whose shortlisted search ends at the full search's z")
-    for name, (truth, options) in NULLS.items():
-        same = 0
-        for seed in range(count):
-            adata = om.sim.survival(60, 120, effect=0, rng=seed, **truth)
-            run = analyse(adata, seed, n_permutations=1, cv=0, community_test=False, **options)
-            z = om.get.survbal_path(adata)["z"].loc[run["size"]]
-            same += abs(abs(z) - run["statistic"]) < 0.01
-        print(f"{name:22} {same / count:7.2f}", flush=True)
+def null(count=300):
+    """Shares with p <= 0.05 when no taxon matters."""
+    confounded, adjusted = {"confounded": True}, {"adjust": "age"}
+    cases = {
+        "Nothing matters": ({}, {}, {}),
+        "Depth alone matters": ({"depth_effect": 0.8}, {}, {}),
+        "Confounded": (confounded, {}, adjusted),
+        "Censoring depends on age": (confounded, {"censoring_effect": 1.0}, adjusted),
+        "Five distinct times": (confounded, {"n_times": 5}, adjusted),
+        "Strata": ({}, {"stratum_effect": 1.5}, {"strata": "group"}),
+        "Delayed entry": (confounded, {"late": True}, adjusted | {"entry": "entry"}),
+        "Competing, cause-specific": (confounded, {"competing": 0.6}, adjusted),
+        "Competing, Fine-Gray": ({}, {"competing": 0.6}, {"model": "fine_gray"}),
+    }
+    rows = {}
+    for name, (truth, follow_up, options) in cases.items():
+        rows[name] = {}
+        for table, n in (("GvHD", 63), ("CRC", 150), ("Tongue", 120)):
+            pvalues = []
+            for seed in range(count):
+                random = np.random.default_rng([seed, len(rows)])
+                whole = cohorts.population(table, random, effect=0, **truth)
+                adata = whole[random.permutation(whole.n_obs)[:n]].copy()
+                cohorts.follow(adata, random, **follow_up)
+                pvalues.append(null_pvalue(adata, seed, **options))
+            rows[name][table] = np.mean(np.array(pvalues) <= 0.05)
+        rows[name]["all"] = np.mean(list(rows[name].values()))
+    show(rows)
+
+
+def log_ratios(train, new):
+    """What glmnet gets: centred log-ratios of the kept taxa, after the usual zero replacement."""
+    kept = (om.get.survbal_df(train)["status"] == "tested").to_numpy()
+    prior = ZeroPrior.learn(train.X[:, kept])
+    logs = np.log(prior.replace(train.X[:, kept])), np.log(prior.replace(new.X[:, kept], False))
+    return [x - x.mean(axis=1, keepdims=True) for x in logs]
+
+
+def judged(train, new):
+    """Held-out C, the interval's coverage, and the predictions at the median time."""
+    om.tl.score_balance(new, train, time="time", event="event")
+    fitted, found = train.uns["survbal"], new.uns["score_balance"]
+    scores, outcome = new.obsm["score_balance"], build_outcome(train.obs, "time", "event")
+    score = scores["risk_score"].to_numpy()
+    per_training_sd = train.obsm["survbal"]["risk_score"].std(ddof=0) / score.std()
+    true_ratio = found["hazard_ratio"] ** per_training_sd
+    time, curve = np.median(outcome.time), observed_curve(outcome)
+    chance = np.exp(-time * np.exp(new.obs["eta"].to_numpy()))
+
+    def brier(predicted):  # in expectation over the outcomes
+        return np.mean(chance * (1 - chance) + (np.asarray(predicted) - chance) ** 2)
+
+    predicted = {
+        f"Brier {name}": brier(om.get.survbal_predictions(new, time, score=name)["survival"])
+        for name in ("signature", "balance")
+    }
+    return predicted | {
+        "Brier KM": brier(1 - curve.incidence_at(time)[0]),
+        "signature": found["cindex_score"],
+        "balance": found["cindex"],
+        "coverage": fitted["hazard_ratio_lower"] <= true_ratio <= fitted["hazard_ratio_upper"],
+        "slope": found["calibration_slope"],
+        "spread": np.var(score * fitted["score_coefs"][0, 0]),
+    }
+
+
+def prediction(count=30):
+    """In the table's other samples. The slope is the median, and that over all cohorts pooled."""
+    rows = {}
+    for name, (table, n, truth) in PREDICTED.items():
+        found, waiting = [], []
+        with tempfile.TemporaryDirectory() as folder:
+            for seed in range(count):
+                train, new = analysed(table, n, truth, seed)
+                found.append(judged(train, new))
+                ratios, new_ratios = log_ratios(train, new)
+                columns = np.column_stack([train.obs[["time", "event"]], ratios])
+                np.savetxt(Path(folder, f"{seed}.csv"), columns, delimiter=",")
+                waiting.append((new_ratios, build_outcome(new.obs, "time", "event")))
+            Path(folder, "fit.R").write_text(GLMNET)
+            subprocess.run(["Rscript", Path(folder, "fit.R"), folder], check=True)
+            for seed, (ratios, outcome) in enumerate(waiting):
+                fits = np.loadtxt(Path(folder, f"{seed}.csv.coef")).reshape(3, -1)
+                for peer, coef in zip(("ridge", "elastic net", "lasso"), fits, strict=True):
+                    found[seed][peer] = concordance("cox", outcome, ratios @ coef)
+        found = pd.DataFrame(found).astype(float)
+        best = found[["ridge", "elastic net", "lasso"]].mean().idxmax()
+        rows[name] = dict(found.drop(columns=["slope", "spread"]).mean()) | {
+            "SE of gap": (found["signature"] - found[best]).sem(),
+            "slope": found["slope"].median(),
+            "pooled": (found["slope"] * found["spread"]).sum() / found["spread"].sum(),
+        }
+    show(rows)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", om.AnalysisWarning)
-    studies = {"null": null, "community": community, "power": power, "shortlist": shortlist}
+    studies = {"taxa": taxa, "null": null, "prediction": prediction}
     for study in sys.argv[1:2] or studies:
-        studies[study](*map(int, sys.argv[2:3]), *sys.argv[3:])
+        studies[study](*map(int, sys.argv[2:3]))

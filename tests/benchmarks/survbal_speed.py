@@ -1,63 +1,60 @@
-"""CPU time of om.tl.survbal on one thread, against the R package's one search."""
+"""Warm CPU time of om.tl.survbal on one thread, against cv.glmnet and the R package's search."""
 
-import resource
-import time
+import subprocess
+import tempfile
 import warnings
+from pathlib import Path
 
 import anndata as ad
 import numpy as np
 import pandas as pd
-from measure import SHARED, r_seconds, show_ratio, warm_seconds
+from measure import SHARED, peak_mib, r_seconds, show_ratio, warm_seconds
 
 import omistat as om
 
 ALONE = {"n_permutations": 0, "cv": 0, "community_test": False}
 WEIBULL = {"model": "weibull", "zeros": "pseudocount"}
+GLMNET = """
+suppressMessages({library(glmnet); library(survival)})
+d <- as.matrix(read.csv(commandArgs(TRUE)[1], header = FALSE))
+once <- function(seed) {
+  set.seed(seed)
+  system.time(cv.glmnet(d[, -(1:2)], Surv(d[, 1], d[, 2]), family = "cox", nfolds = 5))[1]
+}
+cat(median(suppressWarnings(sapply(seq_len(as.integer(commandArgs(TRUE)[2])), once))))
+"""
 
 
-def call(adata, n_jobs=1, **options):
-    return lambda: om.tl.survbal(adata, "time", "event", n_jobs=n_jobs, **options)
+def seconds(adata, repeats, **options):
+    return warm_seconds(lambda: om.tl.survbal(adata, "time", "event", n_jobs=1, **options), repeats)
 
 
-def once(function):
-    start = time.process_time()
-    function()
-    return time.process_time() - start
-
-
-def show(name, seconds):
-    print(f"{name:48} {seconds:9.4f} s", flush=True)
+def glmnet_seconds(adata, repeats):
+    """One five-fold cv.glmnet with its defaults, on the centred log-ratios."""
+    logs = np.log(adata.X + 0.5)
+    columns = [adata.obs[["time", "event"]], logs - logs.mean(axis=1, keepdims=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        table, script = Path(folder, "table.csv"), Path(folder, "fit.R")
+        np.savetxt(table, np.column_stack(columns), delimiter=",")
+        script.write_text(GLMNET)
+        return float(subprocess.check_output(["Rscript", script, table, str(repeats)]))
 
 
 def main():
     folder, r = SHARED / "data" / "gvhd_survbal", r_seconds()
     counts, obs = (pd.read_csv(folder / f"{x}.csv.gz", index_col=0) for x in ("counts", "samples"))
-    obs[["a", "b", "c"]] = np.random.default_rng(0).normal(size=(len(obs), 3))
-    gvhd, cox, weibull = (
-        ad.AnnData(counts, obs=obs),
-        r["survbal_gvhd_cox"],
-        r["survbal_gvhd_weibull"],
-    )
-    show("First call, compiling unless cached", once(call(gvhd)))
-    show_ratio("GvHD, Cox, search", warm_seconds(call(gvhd, **ALONE), 20), cox, 2000)
-    seconds = warm_seconds(call(gvhd, **ALONE, **WEIBULL), 20)
-    show_ratio("GvHD, Weibull, search", seconds, weibull, 500)
-    seconds = warm_seconds(call(gvhd, early_stop=False), 2)
-    show_ratio("GvHD, Cox, everything, all 999 permutations", seconds, cox, 10)
-    one, two = (warm_seconds(call(gvhd, n, early_stop=False), 5, time.perf_counter) for n in (1, 2))
-    show_ratio("The same, two threads against one (wall)", two, one)
-    seconds = warm_seconds(call(om.sim.survival(200, 100), **ALONE))
-    show_ratio("200 x 100, Cox, search", seconds, r["survbal_200x100_cox"])
-    for name, options in [("Cox", {}), ("Weibull", WEIBULL), ("lognormal", {"model": "lognormal"})]:
-        show(f"GvHD, {name}, default", once(call(gvhd, **options)))
-        adjusted = call(gvhd, adjust=["a", "b", "c"], early_stop=False, **options)
-        show(f"GvHD, {name}, 3 covariates, all 999", once(adjusted))
-
-    large = om.sim.survival(1000, 500)
-    show("1,000 x 500, search", once(call(large, **ALONE)))
-    show("1,000 x 500, search, folds and community test", once(call(large, n_permutations=1)))
-    show("1,000 x 500, with all 999 permutations", once(call(large, early_stop=False)))
-    print(f"Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB")
+    gvhd = ad.AnnData(counts, obs=obs)
+    for name, adata, options, baseline, target in [
+        ("GvHD, Cox", gvhd, {}, "survbal_gvhd_cox", 2000),
+        ("GvHD, Weibull", gvhd, WEIBULL, "survbal_gvhd_weibull", 500),
+        ("200 x 100, Cox", om.sim.survival(200, 100), {}, "survbal_200x100_cox", None),
+    ]:
+        ours = seconds(adata, 20, **ALONE, **options)
+        show_ratio(f"{name}: the search, against SurvBal", ours, r[baseline], target)
+    for name, adata, repeats in [("GvHD", gvhd, 5), ("1,000 x 500", om.sim.survival(1000, 500), 1)]:
+        ours, theirs = seconds(adata, repeats), glmnet_seconds(adata, repeats)
+        show_ratio(f"{name}: everything, against cv.glmnet", ours, theirs, 2)
+    print(f"Peak memory {peak_mib():,.0f} MiB")
 
 
 if __name__ == "__main__":

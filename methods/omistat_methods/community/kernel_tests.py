@@ -16,12 +16,6 @@ def gower_centred(distances: Floats) -> Floats:
     return centred
 
 
-def gower_kernel(distances: Floats) -> Floats:
-    """`gower_centred`, with its negative eigenvalues set to zero."""
-    root = matrix_root(gower_centred(distances), 0.0)
-    return root @ root.T
-
-
 def matrix_root(matrix: Floats, smallest: float) -> Floats:
     """R such that R Rᵀ is the part of a symmetric matrix with eigenvalues above `smallest`."""
     values, vectors = np.linalg.eigh(matrix)

@@ -1,10 +1,14 @@
 """New samples, and zero replacement."""
 
+import json
+from pathlib import Path
+
 import anndata as ad
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy import optimize
 
 import omistat as om
 
@@ -104,3 +108,104 @@ def test_gbm_without_zeros_or_with_a_taxon_seen_once(counts):
 def test_gbm_refuses_an_absent_feature():
     with pytest.raises(om.InputError, match="zero in every sample: '1'"):
         om.pp.replace_zeros(ad.AnnData(np.array([[1, 0, 2], [3, 0, 1]])))
+
+
+def test_zero_replacement_is_noted(cohort):
+    changed = om.pp.replace_zeros(cohort, "pseudocount", copy=True)
+    assert "adding 0.5" in changed.uns["omistat"]["steps"][-1]
+    assert "omistat" not in cohort.uns
+
+
+@pytest.mark.parametrize("model", ["cox", "weibull"])
+def test_the_signature_is_calibrated_where_the_balance_is_not(search, model):
+    slopes = []
+    for seed in range(6):
+        adata = om.sim.survival(1120, 60, effect=1.0, covariate_effect=0, rng=seed)
+        train, new = search(adata[:120].copy(), cv=5, model=model), adata[120:].copy()
+        alone = search(train.copy(), model=model)
+        runs = [
+            om.tl.score_balance(new, x, time="time", event="event", copy=True)
+            for x in (train, alone)
+        ]
+        slopes.append([run.uns["score_balance"]["calibration_slope"] for run in runs])
+    signature, balance = np.median(slopes, axis=0)
+    assert 0.8 < signature < 1.4
+    assert balance < 0.6
+
+
+def test_external_hazard_ratio_is_that_of_a_cox_model(search, split):
+    train, new = search(split[0], cv=3, adjust="age", adjust_depth=False), split[1]
+    om.tl.score_balance(new, train, time="time", event="event")
+    score, found = new.obsm["score_balance"]["risk_score"], new.uns["score_balance"]
+    columns = np.column_stack([score / score.std(ddof=0), new.obs["age"]])
+    at_risk, event = (
+        new.obs["time"].to_numpy() >= new.obs[["time"]].to_numpy(),
+        new.obs["event"] == 1,
+    )
+
+    def loss(coef):
+        eta = (columns - columns.mean(axis=0)) @ coef
+        return np.sum((np.log(at_risk @ np.exp(eta)) - eta)[event])
+
+    assert_allclose(np.log(found["hazard_ratio"]), optimize.minimize(loss, [0, 0]).x[0], rtol=1e-4)
+    assert found["significant"]
+
+
+def test_plots_carry_the_validations_verdict(search, split):
+    train, new = search(split[0], n_permutations=39), split[1]
+    plots = om.pl.survbal_km, om.pl.survbal_curves, om.pl.survbal_calibration
+    om.tl.score_balance(new, train, time="time", event="event")
+    assert all("Confirmed in new samples" in plot(new).get_title() for plot in plots)
+    predicted, observed = om.pl.survbal_calibration(new, 300).containers[0][0].get_data()
+    assert_allclose(predicted, observed, atol=0.2)
+    new.obs[["time", "event"]] = new.obs[["time", "event"]].to_numpy()[::-1]
+    om.tl.score_balance(new, train, time="time", event="event")
+    assert all("Not confirmed" in plot(new).get_title() for plot in plots)
+    with pytest.warns(om.AnalysisWarning, match="140 samples also trained"):
+        om.tl.score_balance(train, train, time="time", event="event")
+    assert "not a validation" in om.get.findings(train, "score_balance")[0]
+
+
+@pytest.mark.parametrize(
+    "formula", ["age * sex", "bs(age, df=4) + C(grade)", "poly(age, 2) + np.log(`a b`):sex"]
+)
+def test_a_formula_codes_new_samples_as_it_did_the_training_ones(search, split, formula):
+    for part in split:
+        part.obs["grade"], part.obs["a b"] = np.arange(part.n_obs) % 3, part.obs["age"] ** 2 % 7 + 1
+    train = search(
+        split[0], cv=3, formula=formula, reference={"sex": "male"} if "sex" in formula else None
+    )
+    few = om.tl.score_balance(train[[9, 4]].copy(), train, copy=True)
+    expected = om.get.survbal_predictions(train, 200).loc[few.obs_names]
+    assert_frame_equal(om.get.survbal_predictions(few, 200, key="score_balance"), expected)
+    new = split[1]
+    new.obs.loc[new.obs_names[0], "age"] = 120
+    om.tl.score_balance(new, train)
+    assert om.get.survbal_predictions(new, 200).survival.between(0, 1).all()
+    young, old = om.get.survbal_curves(
+        new, quantiles=0.5, profiles=[{"age": 45}, {"age": 68}], times=200
+    ).survival
+    assert young > old
+
+
+def test_a_stored_formula_cannot_run_other_code(search, split, tmp_path):
+    train, marker = search(split[0], cv=3, formula="center(age)"), tmp_path / "ran"
+    coding = json.loads(train.uns["survbal"]["coding"])
+    coding["formula"] = f"I(age + open({str(marker)!r}, 'w').write(''))"
+    train.uns["survbal"]["coding"] = json.dumps(coding)
+    with pytest.warns(om.AnalysisWarning, match="cannot be run again"):
+        om.tl.score_balance(split[1], train)
+    om.get.survbal_curves(train)
+    assert not marker.exists()
+
+
+def test_a_run_of_schema_1_scores_new_samples():
+    old = om.io.read(Path(__file__).parents[2] / "schema_1" / "survbal.h5ad")
+    new = ad.AnnData(old.to_df(), obs=old.obs).copy()
+    new.obs_names = "new " + new.obs_names
+    om.tl.score_balance(new, old, time="time", event="event")
+    assert new.uns["score_balance"]["hazard_ratio"] > 1
+    assert "whole-search permutation p = 0.05" in om.get.findings(old, "survbal")[0]
+    assert "signature" not in om.get.methods_text(old, "survbal")
+    with pytest.raises(om.InputError, match="no signature"):
+        om.pl.survbal_taxa(old, score="signature")

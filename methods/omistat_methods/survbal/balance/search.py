@@ -9,10 +9,10 @@ from omistat_containers.arrays import Floats, Ints
 from omistat_methods.common.tasks import Runner, spans
 from omistat_methods.survbal.balance.candidates import CandidateScreen, additions, taken
 from omistat_methods.survbal.balance.sequential import BootstrapTest, Comparison, FineTest
-from omistat_methods.survbal.balance.step import Step, balance_weights
+from omistat_methods.survbal.balance.step import Step
 from omistat_methods.survbal.hazards.derivatives import Lanes, make_lanes
 from omistat_methods.survbal.hazards.likelihood import Likelihood
-from omistat_methods.survbal.hazards.newton import LANES, PRECISE, Candidates, best_candidate
+from omistat_methods.survbal.hazards.newton import LANES, Candidates, best_candidate
 from omistat_methods.survbal.hazards.regression import Regression, wald_log_pvalue
 
 _CELLS_PER_TASK = 2**24
@@ -126,7 +126,7 @@ class BalanceSearch:
     def _with_best_addition(self, last: Step) -> Step | None:
         candidates = additions(last.side, self._sums, self._table)
         if self._runner is None and len(candidates[0]) * len(self._table) > _CELLS_TO_SCREEN:
-            balance = self._table[:, :-2] @ balance_weights(last.side)
+            balance = [1 / np.sum(last.side > 0), -1 / np.sum(last.side < 0)] @ self._sums
             candidates = self._screen.promising_additions(candidates, balance, last.theta)
         best = _fit(candidates, self._regression.likelihood, self._table, last.theta, self._lanes)
         if not best.z:
@@ -147,7 +147,7 @@ def _fit(
     start: Floats,
     lanes: Lanes | None = None,
 ) -> _Winner:
-    lanes, theta = lanes or make_lanes(model, LANES), start.copy()
-    place, z = best_candidate(model, lanes, table, candidates, start, theta, PRECISE, True)
+    lanes = lanes or make_lanes(model, LANES)
+    place, z, theta = best_candidate(model, lanes, table, candidates, start)
     first, second, weight = (part[place].item() for part in candidates)
     return _Winner(first, second, weight, z, theta)

@@ -102,6 +102,7 @@ class BootstrapTest:
             totals = []
             for copies in np.hsplit(self._copies, N_BOOTSTRAP // (4 * LANES)):
                 lanes.residuals.copies[:] = copies
+                lanes.n_events[:] = regression.likelihood.event @ copies
                 maximise(regression.likelihood, lanes, balance, step.theta, ROUGH)
                 fitted = np.isfinite(lanes.z)
                 theta = np.where(fitted, lanes.theta, step.theta[:, None])

@@ -15,10 +15,11 @@ class Curvature:
     def __init__(self, regression: Regression, balance: Floats, theta: Floats) -> None:
         lane, self._regression = regression.lane(balance, theta), regression
         self._at, self.slope = lane.residuals, lane.residuals.slope[:, 0]
-        self._along_fixed = self._plain(regression.likelihood.fixed)
-        values, vectors = np.linalg.eigh(lane.information[:-1, :-1, 0], UPLO="L")
-        known = values > _COLLINEAR * values.max(initial=0)
-        self._along_fixed = self._along_fixed @ (vectors[:, known] / np.sqrt(values[known]))
+        self._along_fixed = fixed = regression.likelihood.fixed
+        if fixed.size:
+            values, vectors = np.linalg.eigh(lane.information[:-1, :-1, 0], UPLO="L")
+            known = values > _COLLINEAR * values[-1].clip(0)
+            self._along_fixed = self._plain(fixed) @ (vectors[:, known] / np.sqrt(values[known]))
 
     def times(self, columns: Floats) -> Floats:
         """H · columns, with the covariates profiled out. xᵀHx is the information on x's effect."""

@@ -10,12 +10,11 @@ from omistat_methods.survbal.hazards.likelihood import (
     HAZARDS,
     LaneResiduals,
     Likelihood,
+    linear_predictor,
     make_residuals,
-    update_residuals,
+    parametric_residuals,
 )
-from omistat_methods.survbal.hazards.risk_sets import sum_at_risk
-
-_PARTIAL_SUMS = 256
+from omistat_methods.survbal.hazards.risk_sets import sum_at_risk, sum_over_terms
 
 
 class Lanes(NamedTuple):
@@ -28,7 +27,9 @@ class Lanes(NamedTuple):
     """Of each column over each term's risk set."""
     score: Floats
     information: Floats
-    partial: Floats
+    sums: Floats
+    n_events: Floats
+    """Counted with their `copies`."""
     z: Floats
     candidate: Ints
     n_passes: Ints
@@ -43,7 +44,7 @@ class Lanes(NamedTuple):
 
 
 def make_lanes(model: Likelihood, width: int) -> Lanes:
-    """Working memory, with the fixed columns filled in. `width` is a power of two, up to 256."""
+    """Working memory, with the fixed columns filled in."""
     n, q = model.fixed.shape
     design = np.zeros((q + 1, n, width))
     design[:q] = model.fixed.T[:, :, None]
@@ -53,8 +54,9 @@ def make_lanes(model: Likelihood, width: int) -> Lanes:
         residuals=make_residuals(model, width),
         means=np.empty((q + 1, len(model.risk.slots), width)),
         score=np.empty((q + 1, width)),
-        information=np.empty((q + 1, q + 1, width)),
-        partial=np.empty(_PARTIAL_SUMS),
+        information=np.zeros((q + 1, q + 1, width)),
+        sums=np.empty((len(model.risk.slots), width)),
+        n_events=np.full(width, model.event.sum()),
         z=np.empty(width),
         candidate=np.empty(width, np.int64),
         n_passes=np.empty(width, np.int64),
@@ -67,70 +69,54 @@ def make_lanes(model: Likelihood, width: int) -> Lanes:
 
 @kernel
 def _multiply(first: Floats, second: Floats, product: Floats) -> None:
-    x, y, out = first.flat, second.flat, product.flat
-    for cell in range(product.size):
-        out[cell] = x[cell] * y[cell]
+    for i in range(len(product)):
+        for k in range(product.shape[1]):
+            product[i, k] = first[i, k] * second[i, k]
 
 
 @kernel(reorder_sums=True)
-def _add_products(left: Floats, rights: Floats, sign: float, partial: Floats, sums: Floats) -> None:
-    """sums[b, k] += sign · Σ_i left[i, k] · rights[b, i, k].
-
-    A loop over a few lanes is mostly overhead, so it runs over many samples' lanes end to end.
-    """
-    x, y, cells = left.flat, rights.flat, left.size
-    for b in range(len(rights)):
-        for c in range(len(partial)):
-            partial[c] = 0.0
-        for start in range(0, cells, _PARTIAL_SUMS):
-            at_x, at_y = np.uint64(start), np.uint64(b * cells + start)
-            for c in range(np.uint64(min(_PARTIAL_SUMS, cells - start))):
-                partial[c] += x[at_x + c] * y[at_y + c]
-        half = np.uint64(_PARTIAL_SUMS // 2)
-        while half >= sums.shape[1]:
-            for c in range(half):
-                partial[c] += partial[half + c]
-            half >>= np.uint64(1)
-        for k in range(sums.shape[1]):
-            sums[b, k] += sign * partial[k]
+def _add_products(left: Floats, rights: Floats, count: int, sign: float, sums: Floats) -> None:
+    """sums[b, k] += sign · Σ_i left[i, k] · rights[b, i, k], for b < count. A plus starts anew."""
+    for b in range(count):
+        for k in range(left.shape[1]):
+            sums[b, k] = 0.0 if sign > 0 else sums[b, k]
+        for i in range(len(left)):
+            for k in range(left.shape[1]):
+                sums[b, k] += sign * left[i, k] * rights[b, i, k]
 
 
-@kernel(reorder_sums=True)
+@kernel(inline=True)
 def update_derivatives(model: Likelihood, lanes: Lanes) -> None:
-    """Fill in `score` and the lower triangle of `information` at `theta`."""
+    """Fill in the residuals, `score` and the lower triangle of `information` at `theta`."""
     design, theta, at, means = lanes.design, lanes.theta, lanes.residuals, lanes.means
-    score, information, eta = lanes.score, lanes.information, at.eta
+    score, information, event = lanes.score, lanes.information, model.event
+    risk, slope, weight, inverse_total = at.relative_risk, at.slope, at.weight, at.inverse_total
     size, n, width = design.shape
-    for i in range(n):
-        offset = model.offset[i]
-        for k in range(width):
-            eta[i, k] = offset + theta[size - 1, k] * design[size - 1, i, k]
-        for a in range(size - 1):
-            value = model.fixed[i, a]
+    linear_predictor(model.offset, design, theta, at.eta, risk)
+    if model.family == HAZARDS:
+        sum_at_risk(model.risk, model.ones, risk, at.running, inverse_total)
+        for term in range(len(inverse_total)):
             for k in range(width):
-                eta[i, k] += theta[a, k] * value
-    update_residuals(model, at)
-
-    score.fill(0.0)
-    information.fill(0.0)
-    weighted, sums = eta, eta[: means.shape[1]]  # η has served its purpose
-    partial = lanes.partial
-    _add_products(at.slope, design, 1.0, partial, score)
-    for a in range(size):
-        _multiply(at.weight, design[a], weighted)
-        _add_products(weighted, design[: a + 1], 1.0, partial, information[a])
-        if model.family == HAZARDS:
-            _multiply(at.relative_risk, design[a], weighted)
-            sum_at_risk(model.risk, model.ones, weighted, at.running, sums)
-            _multiply(sums, at.inverse_total, means[a])
-            _add_products(means[a], means[: a + 1], -1.0, partial, information[a])
-    if model.has_scale:  # each event's density has a factor 1 / σ
-        n_events, copies = partial[:width], at.copies
-        n_events.fill(0.0)
+                inverse_total[term, k] = 1 / inverse_total[term, k]
+        sum_over_terms(model.risk, inverse_total, at.running, weight)
         for i in range(n):
-            event = model.event[i]
             for k in range(width):
-                n_events[k] += event * copies[i, k]
+                weight[i, k] *= risk[i, k]
+                slope[i, k] = event[i] - weight[i, k]
+    else:
+        parametric_residuals(model.family, event, at.eta, risk, at.copies, slope, weight)
+
+    weighted = at.eta  # η has served its purpose
+    _add_products(slope, design, size, 1.0, score)
+    for a in range(size):
+        _multiply(weight, design[a], weighted)
+        _add_products(weighted, design, a + 1, 1.0, information[a])
+        if model.family == HAZARDS:
+            _multiply(risk, design[a], weighted)
+            sum_at_risk(model.risk, model.ones, weighted, at.running, lanes.sums)
+            _multiply(lanes.sums, inverse_total, means[a])
+            _add_products(means[a], means, a + 1, -1.0, information[a])
+    if model.has_scale:  # each event's density has a factor 1 / σ
         for k in range(width):
-            score[0, k] += n_events[k] / theta[0, k]
-            information[0, 0, k] += n_events[k] / (theta[0, k] * theta[0, k])
+            score[0, k] += lanes.n_events[k] / theta[0, k]
+            information[0, 0, k] += lanes.n_events[k] / (theta[0, k] * theta[0, k])

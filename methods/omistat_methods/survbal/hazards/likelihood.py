@@ -13,7 +13,7 @@ import numpy as np
 
 from omistat_containers.arrays import Floats
 from omistat_methods.common.kernels import kernel
-from omistat_methods.survbal.hazards.risk_sets import RiskSets, sum_at_risk, sum_over_terms
+from omistat_methods.survbal.hazards.risk_sets import RiskSets
 
 HAZARDS, EXTREME_VALUE, LOGISTIC, NORMAL = range(4)
 
@@ -76,60 +76,53 @@ def fast_exp(x: float) -> float:
     return series * float(np.int64((np.int64(power) + 1023) << 52).view(np.float64))
 
 
+@kernel(reorder_sums=True)
+def linear_predictor(
+    offset: Floats, design: Floats, theta: Floats, eta: Floats, relative_risk: Floats
+) -> None:
+    """Fill in η and its exponential."""
+    size, n, width = design.shape
+    last = size - 1
+    for i in range(n):
+        for k in range(width):
+            eta[i, k] = offset[i] + theta[last, k] * design[last, i, k]
+        for a in range(last):
+            for k in range(width):
+                eta[i, k] += theta[a, k] * design[a, i, k]
+        for k in range(width):
+            relative_risk[i, k] = fast_exp(eta[i, k])
+
+
 @kernel
-def normal_hazard(x: float) -> float:
-    """The standard normal's density over its upper tail."""
-    if x > 30:  # erfc is about to underflow
-        return x + 1 / (x + 2 / (x + 3 / (x + 4 / x)))
-    return math.sqrt(2 / math.pi) * math.exp(-x * x / 2) / math.erfc(x / math.sqrt(2))
-
-
-@kernel(inline=True)
-def _parametric_residuals(model: Likelihood, at: LaneResiduals) -> None:
-    eta, copies, slope, weight = at.eta, at.copies, at.slope, at.weight
+def parametric_residuals(
+    family: int,
+    event: Floats,
+    eta: Floats,
+    relative_risk: Floats,
+    copies: Floats,
+    slope: Floats,
+    weight: Floats,
+) -> None:
+    """Fill in `slope` and `weight`."""
     n, width = eta.shape
     for i in range(n):
-        event = model.event[i]
-        if model.family == EXTREME_VALUE:
+        failed = event[i]
+        if family != NORMAL:
+            # The extreme value's hazard is e^−η, and the logistic's 1 / (1 + e^η).
+            is_logistic = 1.0 if family == LOGISTIC else 0.0
             for k in range(width):
-                hazard = fast_exp(-eta[i, k])
-                slope[i, k], weight[i, k] = copies[i, k] * (hazard - event), copies[i, k] * hazard
-        elif model.family == LOGISTIC:
-            for k in range(width):
-                failed = 1 / (1 + fast_exp(eta[i, k]))
-                slope[i, k] = copies[i, k] * ((1 + event) * failed - event)
-                weight[i, k] = copies[i, k] * (1 + event) * failed * (1 - failed)
-        elif event:
-            for k in range(width):
-                slope[i, k], weight[i, k] = -copies[i, k] * eta[i, k], copies[i, k]
-        else:
-            for k in range(width):
-                hazard = normal_hazard(-eta[i, k])
-                slope[i, k] = copies[i, k] * hazard
-                weight[i, k] = copies[i, k] * hazard * (hazard + eta[i, k])
-
-
-@kernel(inline=True)
-def _hazard_residuals(model: Likelihood, at: LaneResiduals) -> None:
-    risk, slope, weight = at.relative_risk, at.slope, at.weight
-    etas, risks, totals = at.eta.flat, risk.flat, at.inverse_total.flat
-    for cell in range(risk.size):
-        risks[cell] = fast_exp(etas[cell])
-    sum_at_risk(model.risk, model.ones, risk, at.running, at.inverse_total)
-    for cell in range(at.inverse_total.size):
-        totals[cell] = 1 / totals[cell]
-    sum_over_terms(model.risk, at.inverse_total, at.running, weight)
-    for i in range(len(risk)):
-        event = model.event[i]
-        for k in range(risk.shape[1]):
-            weight[i, k] *= risk[i, k]
-            slope[i, k] = event - weight[i, k]
-
-
-@kernel(reorder_sums=True)
-def update_residuals(model: Likelihood, at: LaneResiduals) -> None:
-    """Fill in `slope` and `weight` from `eta`, and under Cox the risks and their totals."""
-    if model.family == HAZARDS:
-        _hazard_residuals(model, at)
-    else:
-        _parametric_residuals(model, at)
+                hazard = 1 / (is_logistic + relative_risk[i, k])
+                pull = copies[i, k] * (1 + is_logistic * failed) * hazard
+                slope[i, k] = pull - copies[i, k] * failed
+                weight[i, k] = pull * (1 - is_logistic * hazard)
+            continue
+        for k in range(width):
+            x = -eta[i, k]
+            if failed:
+                hazard = x
+            elif x > 30:  # erfc is about to underflow
+                hazard = x + 1 / (x + 2 / (x + 3 / (x + 4 / x)))
+            else:
+                hazard = math.sqrt(2 / math.pi) * math.exp(-x * x / 2) / math.erfc(x / math.sqrt(2))
+            slope[i, k] = copies[i, k] * hazard
+            weight[i, k] = copies[i, k] * (1.0 if failed else hazard * (hazard - x))

@@ -23,7 +23,7 @@ _STEP_IN_ETA = 4.0
 _MOST_LOG_RISK = 250.0  # further out, risks overflow
 
 
-@kernel
+@kernel(inline=True)
 def _invert(matrix: Floats) -> None:
     """Invert in place. A parameter without information gets zeros, and so stays where it is."""
     size = len(matrix)
@@ -39,7 +39,7 @@ def _invert(matrix: Floats) -> None:
                     matrix[a, b] -= factor * matrix[j, b]
 
 
-@kernel
+@kernel(inline=True)
 def _wald_z(has_scale: bool, theta: Floats, covariance: Floats, k: int) -> float:
     """The candidate's z. With a scale its coefficient is θ[-1] / θ[0], hence the delta method."""
     last = len(covariance) - 1
@@ -52,24 +52,33 @@ def _wald_z(has_scale: bool, theta: Floats, covariance: Floats, k: int) -> float
     return theta[last, k] / math.sqrt(variance)
 
 
-@kernel(inline=True)
-def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: float) -> None:
+@kernel
+def _newton_steps(
+    has_scale: bool,
+    theta: Floats,
+    score: Floats,
+    information: Floats,
+    steps: Floats,
+    reach: Floats,
+    gain: Floats,
+    n_passes: Ints,
+    covariance: Floats,
+    final_z: Floats,
+    limits: tuple[int, float, float, float],
+) -> None:
     """Take a step in each running lane, and end those that are done.
 
-    A lane ends with its `z`, or with NaN if the fit fails, the likelihood is monotone in the
+    A lane ends with its z, or with NaN if the fit fails, the likelihood is monotone in the
     candidate, or it is close enough to its maximum to tell that |z| will stay below `to_beat`.
     """
-    update_derivatives(model, lanes)
-    theta, score, information = lanes.theta, lanes.score, lanes.information
-    steps, reach, gain, n_passes = lanes.steps, lanes.reach, lanes.gain, lanes.n_passes
-    (size, width), covariance = theta.shape, lanes.covariance
+    (size, width), (most_passes, most_effect, tolerance, to_beat) = theta.shape, limits
     for k in range(width):
         if n_passes[k] == _ENDED:
             continue
         n_passes[k] += 1
         effect = abs(theta[size - 1, k]) * reach[size - 1, k]
-        if n_passes[k] > _MOST_PASSES or (model.family == HAZARDS and effect > _MOST_LOG_RISK):
-            n_passes[k], lanes.z[k] = _ENDED, math.nan
+        if n_passes[k] > most_passes or effect > most_effect:
+            n_passes[k], final_z[k] = _ENDED, math.nan
             continue
         along = 0.0
         for a in range(size):
@@ -94,7 +103,7 @@ def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: flo
             decrement += step * score[a, k]
             change_in_eta += abs(step) * reach[a, k]
         damping = min(1.0, n_passes[k] * _STEP_IN_ETA / change_in_eta)
-        if model.has_scale and steps[0, k] < 0:
+        if has_scale and steps[0, k] < 0:
             damping = min(damping, -theta[0, k] / steps[0, k] / 2)
         for a in range(size):
             steps[a, k] *= damping
@@ -103,26 +112,43 @@ def _newton_pass(model: Likelihood, lanes: Lanes, tolerance: float, to_beat: flo
 
         for a in range(size):  # this bound still holds where rounding has ruined the inverse
             decrement = max(decrement, score[a, k] * score[a, k] / (1 + abs(information[a, a, k])))
-        z, distance = _wald_z(model.has_scale, theta, covariance, k), math.sqrt(decrement)
+        z, distance = _wald_z(has_scale, theta, covariance, k), math.sqrt(decrement)
         # A monotone likelihood flattens out while its coefficient keeps moving.
         settled = abs(steps[size - 1, k]) * reach[size - 1, k] < 0.1
         if decrement < tolerance and settled:
-            n_passes[k], lanes.z[k] = _ENDED, z
+            n_passes[k], final_z[k] = _ENDED, z
         elif damping == 1 and distance < 1 and (abs(z) + distance) * (1 + distance) < to_beat:
-            n_passes[k], lanes.z[k] = _ENDED, math.nan
+            n_passes[k], final_z[k] = _ENDED, math.nan
 
 
 def maximise(
-    model: Likelihood, lanes: Lanes, balance: Floats, start: Floats, tolerance: float
+    model: Likelihood,
+    lanes: Lanes,
+    balance: Floats,
+    start: Floats,
+    tolerance: float,
+    most_passes: int = _MOST_PASSES,
 ) -> None:
-    """Fit one balance in every lane, under that lane's `copies`, and set its `theta` and `z`."""
-    zeros = np.zeros(len(lanes.z), np.int64)
+    """Fit one balance in every lane, under that lane's `copies`, and set its `theta` and `z`.
+
+    With no passes, the lanes only get their derivatives at `start`.
+    """
+    zeros, theta = np.zeros(len(lanes.z), np.int64), start.copy()
     table, candidates = balance[:, None].copy(), (zeros, zeros, zeros.astype(float))
-    best_candidate(model, lanes, table, candidates, start, start.copy(), tolerance, False)
+    _fit_all(model, lanes, table, candidates, start.copy(), theta, tolerance, most_passes, False)
+
+
+def best_candidate(
+    model: Likelihood, lanes: Lanes, table: Floats, candidates: Candidates, start: Floats
+) -> tuple[int, float, Floats]:
+    """The first of the candidates with the largest |z|, its z and its θ; z is 0 if none fits."""
+    theta = start.copy()
+    settings = PRECISE, _MOST_PASSES, True
+    return *_fit_all(model, lanes, table, candidates, start.copy(), theta, *settings), theta
 
 
 @kernel
-def best_candidate(
+def _fit_all(
     model: Likelihood,
     lanes: Lanes,
     table: Floats,
@@ -130,12 +156,15 @@ def best_candidate(
     start: Floats,
     theta: Floats,
     tolerance: float,
+    most_passes: int,
     drops_losers: bool,
 ) -> tuple[int, float]:
-    """The first of the candidates with the largest |z|, and its z; −1 if none can be fitted.
+    """A lane takes the next candidate as soon as it has ended. The best θ goes into `theta`.
 
-    Its θ goes into `theta`. A lane takes the next candidate as soon as it has ended.
+    Every fit enters here, and this calls only kernels that call no others: numba compiles a
+    kernel again for each level above it.
     """
+    most_effect = _MOST_LOG_RISK if model.family == HAZARDS else math.inf
     (first, second, weight), design = candidates, lanes.design
     size, n, width = design.shape
     held, n_passes, reach = lanes.candidate, lanes.n_passes, lanes.reach
@@ -165,4 +194,9 @@ def best_candidate(
             is_running = True
         if not is_running:
             return winner, best
-        _newton_pass(model, lanes, tolerance, abs(best) if drops_losers else 0.0)
+        update_derivatives(model, lanes)
+        limits = most_passes, most_effect, tolerance, abs(best) if drops_losers else 0.0
+        _newton_steps(
+            model.has_scale, lanes.theta, lanes.score, lanes.information, lanes.steps, reach,
+            lanes.gain, n_passes, lanes.covariance, lanes.z, limits,
+        )  # fmt: skip

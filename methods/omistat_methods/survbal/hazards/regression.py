@@ -10,7 +10,7 @@ import scipy
 
 from omistat_containers.arrays import Array, Bools, Floats, Ints
 from omistat_containers.outcome import CENSORED, COMPETING, SurvivalOutcome
-from omistat_methods.survbal.hazards.derivatives import Lanes, make_lanes, update_derivatives
+from omistat_methods.survbal.hazards.derivatives import Lanes, make_lanes
 from omistat_methods.survbal.hazards.likelihood import (
     EXTREME_VALUE,
     HAZARDS,
@@ -119,8 +119,7 @@ class Regression:
     def lane(self, balance: Floats, theta: Floats) -> Lanes:
         """One lane, with everything in it computed at θ."""
         lane = make_lanes(self.likelihood, 1)
-        lane.design[-1, :, 0], lane.theta[:, 0] = balance, theta
-        update_derivatives(self.likelihood, lane)
+        maximise(self.likelihood, lane, balance, theta, PRECISE, most_passes=0)
         return lane
 
     def fit(self, balance: Floats, start: Floats) -> Floats:

@@ -155,8 +155,12 @@ def sum_at_risk(
 def sum_over_terms(risk: RiskSets, values: Floats, running: Floats, sums: Floats) -> None:
     """The transpose of `sum_at_risk`: sums[i] = Σ of values[term] over the terms that hold i."""
     width, length = values.shape[1], len(risk.sample)
-    running.fill(0.0)
-    sums.fill(0.0)
+    for row in range(length + 1):
+        for k in range(width):
+            running[row, k] = 0.0
+    for i in range(len(sums)):
+        for k in range(width):
+            sums[i, k] = 0.0
     for term in range(len(risk.slots)):
         for end in range(risk.slots.shape[1]):
             slot, share = risk.slots[term, end], risk.shares[term, end]

@@ -39,7 +39,8 @@ def describe_coding(
     training = {}
     for name in design_columns([], formula):
         own = {column: level for column, level in (reference or {}).items() if column == name}
-        levels = build_design(obs, [name], reference=own).terms[0].levels
+        is_number = obs[name].infer_objects().dtype.kind in "iuf" and not own
+        levels = () if is_number else build_design(obs, [name], reference=own).terms[0].levels
         values = _codes(name, as_factor(obs[name]), levels) if levels else _numbers(name, obs[name])
         training[name] = {"levels": levels, "values": values.tolist()}
     return json.dumps(coding | {"formula": formula, "training": training})

@@ -27,7 +27,7 @@ def _nodes(formula: str) -> Iterator[ast.AST]:
     """Those of the formula's Python parts. A name in backticks becomes text."""
     import formulaic
 
-    for factor in (factor for term in formulaic.SimpleFormula(formula) for factor in term.factors):
+    for factor in (factor for term in formulaic.Formula(formula) for factor in term.factors):
         if factor.eval_method.value == "python":
             yield from ast.walk(ast.parse(_BACKTICKED.sub(lambda m: repr(m[1]), factor.expr)))
 
