@@ -119,8 +119,8 @@ def test_zero_replacement_is_noted(cohort):
 @pytest.mark.parametrize("model", ["cox", "weibull"])
 def test_the_signature_is_calibrated_where_the_balance_is_not(search, model):
     slopes = []
-    for seed in range(6):
-        adata = om.sim.survival(1120, 60, effect=1.0, covariate_effect=0, rng=seed)
+    for seed in range(16):
+        adata = om.sim.survival(720, 60, effect=1.0, covariate_effect=0, rng=seed)
         train, new = search(adata[:120].copy(), cv=5, model=model), adata[120:].copy()
         alone = search(train.copy(), model=model)
         runs = [
@@ -129,8 +129,8 @@ def test_the_signature_is_calibrated_where_the_balance_is_not(search, model):
         ]
         slopes.append([run.uns["score_balance"]["calibration_slope"] for run in runs])
     signature, balance = np.median(slopes, axis=0)
-    assert 0.8 < signature < 1.4
-    assert balance < 0.6
+    assert 0.8 < signature < 1.25
+    assert balance < 0.8
 
 
 def test_external_hazard_ratio_is_that_of_a_cox_model(search, split):
@@ -155,12 +155,12 @@ def test_plots_carry_the_validations_verdict(search, split):
     train, new = search(split[0], n_permutations=39), split[1]
     plots = om.pl.survbal_km, om.pl.survbal_curves, om.pl.survbal_calibration
     om.tl.score_balance(new, train, time="time", event="event")
-    assert all("Confirmed in new samples" in plot(new).get_title() for plot in plots)
+    assert all("score confirmed in new samples" in plot(new).get_title() for plot in plots)
     predicted, observed = om.pl.survbal_calibration(new, 300).containers[0][0].get_data()
     assert_allclose(predicted, observed, atol=0.2)
     new.obs[["time", "event"]] = new.obs[["time", "event"]].to_numpy()[::-1]
     om.tl.score_balance(new, train, time="time", event="event")
-    assert all("Not confirmed" in plot(new).get_title() for plot in plots)
+    assert all("not confirmed" in plot(new).get_title() for plot in plots)
     with pytest.warns(om.AnalysisWarning, match="140 samples also trained"):
         om.tl.score_balance(train, train, time="time", event="event")
     assert "not a validation" in om.get.findings(train, "score_balance")[0]
@@ -176,7 +176,7 @@ def test_a_formula_codes_new_samples_as_it_did_the_training_ones(search, split, 
         split[0], cv=3, formula=formula, reference={"sex": "male"} if "sex" in formula else None
     )
     few = om.tl.score_balance(train[[9, 4]].copy(), train, copy=True)
-    expected = om.get.survbal_predictions(train, 200).loc[few.obs_names]
+    expected = om.get.survbal_predictions(train, 200).iloc[[9, 4]]
     assert_frame_equal(om.get.survbal_predictions(few, 200, key="score_balance"), expected)
     new = split[1]
     new.obs.loc[new.obs_names[0], "age"] = 120

@@ -7,6 +7,8 @@ import numpy as np
 from omistat_containers.runs import Run
 from omistat_methods.common.drawing import BLUE, PALETTE, RED
 from omistat_methods.survbal.results.findings import verdict
+from omistat_methods.survbal.results.stored_model import has_signature
+from omistat_methods.survbal.tool import variables as v
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +22,6 @@ def ramp(count: int) -> list[str]:
 def set_title(ax: "Axes", run: Run, subject: str) -> None:
     """The subject, and under it the verdict."""
     judged = verdict(run)
-    if run.method == "survbal" and run.schema > 1 and "p =" in judged:  # not a test of the balance
-        judged = f"association {judged}"
+    if has_signature(run) and "p =" in judged:  # or it would pass for a verdict on the balance
+        judged = f"{'risk score' if v.N_TRAINED_ON in run else 'association'} {judged}"
     ax.set_title(f"{subject}\n{judged[0].upper()}{judged[1:]}", loc="center", fontsize="medium")

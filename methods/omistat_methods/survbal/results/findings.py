@@ -1,6 +1,7 @@
 """What runs found, in plain sentences."""
 
 import math
+import re
 
 import numpy as np
 
@@ -35,6 +36,12 @@ def verdict(run: Run) -> str:
     return f"{'' if significant else 'not '}significant{where} ({test} p = {pvalue:.3g})"
 
 
+def outcome_words(run: Run) -> str:
+    """The outcome from the run's question, ready for a sentence to go on after it."""
+    words = re.sub(r"^(taxa and|scores for|(scores of the )?balance for) ", "", run.question)
+    return words + "," * ("," in words)
+
+
 def model_name(run: Run) -> str:
     """Such as "cause-specific Cox model"."""
     model = run[v.MODEL]
@@ -46,16 +53,15 @@ def model_name(run: Run) -> str:
 
 def survbal_findings(run: Run) -> list[str]:
     """The signature first, and then the authors' balance."""
-    subject = f"{run.question}{',' * (',' in run.question)}"
+    outcome = outcome_words(run)
     size = f"{_events(run)}; {len(run[v.TAXON]):,} taxa tested; {model_name(run)}."
     if has_signature(run):
-        outcome = subject.removeprefix("balance for ")
         lines = [f"The association of the taxa with {outcome} is {verdict(run)}."]
         lines += [*_taxon_lines(run), _effect_line(run, "Held-out"), size]
     elif run[v.SIZE]:
-        lines = [f"The {subject} is {verdict(run)}.", size]
+        lines = [f"The balance for {outcome} is {verdict(run)}.", size]
     else:
-        lines = [f"There is no {run.question}: none predicts held-out samples.", size]
+        lines = [f"For {outcome} no balance predicts held-out samples.", size]
     lines += _balance_lines(run)
     if v.KERNEL in run:
         lines.append(f"Community test (MiRKAT-S): p = {run[v.COMMUNITY_PVALUE]:.3g}.")

@@ -4,7 +4,7 @@ from omistat_containers.runs import Run
 from omistat_containers.selection import as_columns
 from omistat_methods.community.sources import KERNEL_TITLES
 from omistat_methods.preprocessing.zeros import replacement_words
-from omistat_methods.survbal.results.findings import model_name
+from omistat_methods.survbal.results.findings import model_name, outcome_words
 from omistat_methods.survbal.results.stored_model import has_signature
 from omistat_methods.survbal.tool import variables as v
 
@@ -31,11 +31,11 @@ def survbal_procedure(run: Run) -> str:
 
 
 def _signature_sentences(run: Run) -> list[str]:
-    params, outcome = run.params, run.question.removeprefix("balance for ")
+    params, outcome = run.params, outcome_words(run)
     hazards = "Fine-Gray" if run[v.MODEL] == "fine_gray" else "Cox"
     depth = ", with sequencing depth as a further covariate" * run[v.DEPTH_ADJUSTED]
     sentences = [
-        f"The taxa were related to {outcome}{',' * (',' in outcome)} by a Bayesian log-contrast "
+        f"The taxa were related to {outcome} by a Bayesian log-contrast "
         f"{hazards} model{_risk_sets(run)}{depth}. This signature is omistat's own and has not "
         "been peer reviewed.",
         "Taxa were called by the posterior probability of their direction, at a false discovery "
@@ -61,7 +61,7 @@ def _balance_sentences(run: Run) -> list[str]:
         "cross-validated likelihood",
     }[params["selection"]]
     sentences = [
-        f"A {run.question} was selected by the forward search of SurvBal with the "
+        f"A balance for {outcome_words(run)} was selected by SurvBal's forward search with the "
         f"{model_name(run)}{_risk_sets(run)}, stopping {rule}."
     ]
     if params["max_size"]:
@@ -111,10 +111,10 @@ def community_procedure(run: Run) -> str:
 
 def score_procedure(run: Run) -> str:
     """Of `tl.score_balance`."""
-    outcome = run.question.removeprefix("scores of the balance for ")
+    outcome = outcome_words(run)
     scores = "omistat's risk score and SurvBal's balance" if has_signature(run) else "the balance"
     text = (
-        f"New samples were given {scores} for {outcome}{',' * (',' in outcome)} using the "
+        f"New samples were given {scores} for {outcome} using the "
         "training data's taxa, weights and zero replacement."
     )
     if v.N_TRAINED_ON not in run:

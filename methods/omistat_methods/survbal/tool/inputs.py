@@ -24,7 +24,7 @@ from omistat_methods.survbal.tool.abundances import (
     refuse_empty_samples,
 )
 from omistat_methods.survbal.tool.options import SurvivalModel, TaxonFilter
-from omistat_methods.survbal.tool.variables import TaxonStatus
+from omistat_methods.survbal.tool.variables import FilterStatus
 
 MOST_TAXA = 5_000
 _FEW_EVENTS = 10
@@ -74,7 +74,7 @@ class KeptTaxa:
     @property
     def tested(self) -> Bools:
         """Which of the selected features they are."""
-        return np.asarray(self.status == TaxonStatus.TESTED)
+        return np.asarray(self.status == FilterStatus.TESTED)
 
     @cached_property
     def unit_free(self) -> KeptReads:
@@ -172,14 +172,14 @@ def keep_taxa(selection: Selection, rule: TaxonFilter, most: float = np.inf) -> 
     everywhere, constant = np.flatnonzero(prevalence == 1), np.zeros(len(prevalence), bool)
     constant[everywhere] = np.ptp(table.as_given(everywhere), axis=0) == 0
     faults = {
-        TaxonStatus.ALL_ZERO: prevalence == 0,
-        TaxonStatus.CONSTANT: constant,
-        TaxonStatus.LOW_PREVALENCE: prevalence < rule.min_prevalence,
-        TaxonStatus.LOW_ABUNDANCE: (1 / np.where(totals, totals, 1)) @ values
+        FilterStatus.ALL_ZERO: prevalence == 0,
+        FilterStatus.CONSTANT: constant,
+        FilterStatus.LOW_PREVALENCE: prevalence < rule.min_prevalence,
+        FilterStatus.LOW_ABUNDANCE: (1 / np.where(totals, totals, 1)) @ values
         < n * rule.min_abundance,
     }
-    status = status_column(len(prevalence), TaxonStatus.TESTED, faults)
-    kept = np.flatnonzero(status == TaxonStatus.TESTED)
+    status = status_column(len(prevalence), FilterStatus.TESTED, faults)
+    kept = np.flatnonzero(status == FilterStatus.TESTED)
     _check_count(len(kept), len(status), most)
     kept = kept[np.argsort(selection.features[kept].to_numpy(object))]
     given = np.ascontiguousarray(table.as_given(kept))

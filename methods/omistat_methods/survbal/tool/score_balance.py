@@ -116,7 +116,7 @@ def score_balance(
         selection,
         variables,
         method="score_balance",
-        question=f"scores of the {run.question}",
+        question=f"scores for {findings.outcome_words(run).removesuffix(',')}",
         key=key_added,
         copy=copy,
         findings=findings.score_findings,

@@ -180,7 +180,7 @@ def survbal(
         patients.selection,
         variables,
         method="survbal",
-        question=f"balance for {patients.words}",
+        question=f"taxa and {patients.words}",
         key=key_added,
         copy=copy,
         tested=taxa.tested,

@@ -10,7 +10,7 @@ from omistat_containers.runs import FEATURE, SAMPLE, Variable
 from omistat_methods.preprocessing.composition import TableKind
 
 
-class TaxonStatus(StrEnum):
+class FilterStatus(StrEnum):
     """Whether a feature took part, or why not."""
 
     TESTED = "tested"
