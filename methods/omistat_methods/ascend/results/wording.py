@@ -6,7 +6,7 @@ from omistat_containers.errors import counted, listing
 from omistat_containers.messages import Argument, Sentence
 from omistat_containers.runs import Run
 from omistat_containers.selection import as_columns
-from omistat_methods.ascend.results.nodes import CLAIMS, RELATIONS, Nodes
+from omistat_methods.ascend.results.nodes import CLAIMS, RELATIONS, Nodes, Relation
 from omistat_methods.ascend.tool import variables as v
 from omistat_methods.preprocessing.scale import SCALE_USED, scale_sentence
 
@@ -22,7 +22,7 @@ def findings(run: Run) -> list[Sentence]:
     return _weighed(nodes, counts) if nodes.is_weighed else _voted(nodes, counts)
 
 
-def _weighed(nodes: Nodes, counts: dict[str, int]) -> list[Sentence]:
+def _weighed(nodes: Nodes, counts: dict[Relation, int]) -> list[Sentence]:
     run, n_claims = nodes.run, counts["ancestor"]
     sentences: list[Sentence] = [
         f"{counted(n_claims, 'causal claim')} among {counted(sum(counts.values()), 'pair')}, at an "
@@ -60,7 +60,7 @@ def _most_probable(nodes: Nodes) -> list[str]:
     return [f"Most probable: {'; '.join(f'{a} → {b} ({p:.2f}{note})' for a, b, p, note in pairs)}."]
 
 
-def _why_few(nodes: Nodes, counts: dict[str, int]) -> list[Sentence]:
+def _why_few(nodes: Nodes, counts: dict[Relation, int]) -> list[Sentence]:
     """The reasons that the run itself shows, and then what would help."""
     run, size = nodes.run, len(nodes.features)
     n_anchored = np.count_nonzero(run[v.N_BACKGROUND_PARENTS][nodes.features])
@@ -122,7 +122,7 @@ def _about_claims(nodes: Nodes) -> list[str]:
     return sentences
 
 
-def _voted(nodes: Nodes, counts: dict[str, int]) -> list[Sentence]:
+def _voted(nodes: Nodes, counts: dict[Relation, int]) -> list[Sentence]:
     run, n_claims = nodes.run, counts["ancestor"] + counts["non-descendant"]
     sentences: list[Sentence] = [
         f"{counted(n_claims, 'causal claim')} among {counted(sum(counts.values()), 'pair')}: "

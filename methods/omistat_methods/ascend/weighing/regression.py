@@ -92,7 +92,7 @@ def _regress(
     for pair in range(len(first)):
         a, b, out = first[pair], second[pair], fits.starts[pair] - 2
         # A literal here would make numba compile the callees once more, for that literal.
-        rows[0], rows[1], size = a, b, np.int64(2)
+        rows[0], rows[1], size = a, b, int(np.int64(2))
         for side in range(2):
             for place in range(starts[rows[side]], starts[rows[side] + 1]):
                 w = 0

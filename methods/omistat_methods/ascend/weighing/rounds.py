@@ -62,7 +62,7 @@ def weigh_ancestry(tiers: ScreenedTiers, runner: Runner, *, fdr: float) -> Ances
         statistics={
             "n_tests": evidence.n_weighings,
             "n_weighed_pairs": pairs.tracked.shape[1] + pairs.deferred.shape[1],
-            "n_blurred_pairs": np.count_nonzero(explained.blurred & ~claimed) // 2,
+            "n_blurred_pairs": int((explained.blurred & ~claimed).sum()) // 2,
             "n_background_kept": len(pool.values) - len(claims),
             "n_cis_features": sum(pool.cis[j, b.members].any() for j, b in enumerate(blankets)),
         },
