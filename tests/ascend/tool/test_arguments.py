@@ -115,6 +115,14 @@ def test_counts_are_sized_by_the_whole_foreground_and_nothing_else():
     assert_same(fitted, om.tl.ascend(single, "z", "x", mask_var=list(x.columns), copy=True))
 
 
+def test_a_small_panel_of_counts_is_not_divided_by_its_own_total():
+    z, x = tiers()
+    counts = (2000 * np.exp(0.7 * x / x.std())).round() // 4
+    with pytest.warns(AnalysisWarning, match="too few to tell a sample's depth"):
+        fitted = fit(z, counts)
+    assert_same(fit(z, np.log(counts)), fitted)
+
+
 def test_raw_intensities_are_logged_unless_the_scale_is_named():
     z, x = tiers()
     raw = 1e4 * np.exp(x / x.std())

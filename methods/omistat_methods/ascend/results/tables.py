@@ -215,7 +215,9 @@ def ascend_statistics(
 ) -> pd.Series:
     """An ASCEND run's counts of features and tests, its sweeps or rounds, and convergence."""
     run = Nodes.read(data, key, mod).run
-    scalars: dict[str, object] = {name: run[Variable(name)] for name, place in run.layout.items() if not place["dims"]}
+    scalars: dict[str, object] = {
+        name: run[Variable(name)] for name, place in run.layout.items() if not place["dims"]
+    }
     return pd.Series(scalars, dtype=object)
 
 

@@ -17,10 +17,11 @@ from omistat_methods.ascend.screening.copies import fingerprints, originals, pro
 from omistat_methods.ascend.screening.prescreen import Prescreen, check_candidates, screen
 from omistat_methods.ascend.tool.options import AscendOptions
 from omistat_methods.common.tasks import Runner
-from omistat_methods.preprocessing.scale import ScaleName, choose_scale, recognise_scale
+from omistat_methods.preprocessing.scale import Scale, ScaleName, choose_scale, recognise_scale
 
 _MOST_FOREGROUND = 6500  # a yeast transcriptome, in under 4 GB
 _MOST_PUBLISHED = 2000
+_FEWEST_FOR_DEPTH = 50  # dividing fewer features by their total links them more than depth does
 _FEWER = ("Choose some, such as a pathway's genes, with ", Argument("mask_var"), ".")
 
 
@@ -64,6 +65,19 @@ def scaled(
     """The foreground on a scale where effects add. The published mode takes it as it is."""
     if not options.published:
         chosen = choose_scale(foreground, scale)
+        if (
+            scale is None
+            and chosen.name == "counts"
+            and foreground.adata.n_vars < _FEWEST_FOR_DEPTH
+        ):
+            chosen = Scale("log")
+            warn(
+                f"The foreground looks like counts, but {foreground.adata.n_vars} features are too "
+                "few to tell a sample's depth, so they were logged without normalising. Depth then "
+                "acts as a hidden cause, which costs claims.",
+                ("Give the whole table, and choose features with ", Argument("mask_var"), "."),
+                ("A column of log depths in ", Argument("adjust", bare=True), " works too."),
+            )
         return Matrix.whole(chosen.apply(foreground.matrix.dense())), chosen.name
     if not transform.ranks and recognise_scale(foreground.matrix) != "as_is":
         warn(
