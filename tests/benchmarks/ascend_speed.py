@@ -3,6 +3,7 @@
 python tests/benchmarks/ascend_speed.py [against_r] [transcriptome] [genome_scale]
 """
 
+import gc
 import sys
 import time
 import warnings
@@ -61,6 +62,7 @@ def transcriptome():
     order = np.random.default_rng(0).permutation(genes.shape[1])
     fit(markers, genes.iloc[:, :20])
     for size in (1045, 1891, 3000, 6000):
+        gc.collect()
         peak_mib(reset=True)
         taken = seconds(lambda: fit(markers, genes.iloc[:, order[:size]]))  # noqa: B023
         per_pair = 2e6 * taken / size / (size - 1)
@@ -68,6 +70,7 @@ def transcriptome():
 
 
 def genome_scale():
+    gc.collect()
     mdata = om.sim.two_tier(2000, 500_000, 200, genotypes=True, sparsity=0.99, p_cross=6e-6)
     ascend(om.sim.two_tier())
     peak_mib(reset=True)

@@ -16,8 +16,10 @@ RIDGE = 1e-8
 """Lets near copies be inverted."""
 
 _LEVEL = 0.05  # for entering a blanket; divided among the candidates of one kind
-_CELLS_PER_TASK = 2**16  # targets × candidates that fit the processor's cache
-_LEAST_PER_TASK = 24  # fewer targets would leave a matrix product waiting for memory
+# Targets × candidates in a task. With few samples they should fit the processor's cache. With many,
+# the products with all candidates take the time, and need many targets to outrun memory.
+_CELLS_PER_SAMPLE, _LEAST_CELLS, _MOST_CELLS = 512, 2**16, 2**21
+_LEAST_TARGETS = 24
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ def find_blankets(
     pool: WitnessPool, targets: Ints, allowed: Bools, runner: Runner
 ) -> list[Blanket]:
     """Search the markers, and the features that are `allowed`, a row for each target."""
-    size = max(_LEAST_PER_TASK, _CELLS_PER_TASK // len(pool.values))
+    n_variables, n_samples = pool.values.shape
+    cells = min(max(_CELLS_PER_SAMPLE * n_samples, _LEAST_CELLS), _MOST_CELLS)
+    size = max(_LEAST_TARGETS, cells // n_variables)
     tasks = [(targets[span], allowed[span]) for span in spans(len(targets), size)]
     found = runner.stream(_search, tasks, pool, label="ASCEND witnesses")
     return [blanket for blankets in found for blanket in blankets]
