@@ -64,7 +64,7 @@ def select_tiers(
             missing=missing,
         )
         selections.append(selection if mod is not None else _within_tier(selection, tier, name))
-    foreground, background = align(selections[1], selections[0], "drop")
+    foreground, background = align(selections[1], selections[0])
     return background, foreground
 
 
