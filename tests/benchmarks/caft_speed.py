@@ -1,12 +1,19 @@
-"""CAFT against the R original and scikit-bio's ANCOM-BC: python tests/benchmarks/caft_speed.py"""
+"""CAFT against the R original and scikit-bio's ANCOM-BC.
 
-import resource
+python tests/benchmarks/caft_speed.py [against_ancombc] [large] [against_r]
+"""
+
 import sys
 import time
 from functools import partial
 from pathlib import Path
 
-from measure import r_seconds, show_ratio, warm_seconds
+import anndata as ad
+import numpy as np
+import pandas as pd
+from caft_studies import real
+from measure import peak_mib, r_seconds, show_ratio, warm_seconds
+from scipy import sparse
 from skbio.stats.composition import ancombc
 
 import omistat as om
@@ -23,7 +30,7 @@ def published(name, **options):
     return partial(om.tl.caft, adata, **options)
 
 
-def main():
+def against_r():
     r = r_seconds()
     print("Warm, one thread; the original's times are estimates scaled to this machine.")
     for name, baseline, target in [
@@ -37,21 +44,43 @@ def main():
     one, two = (warm_seconds(published("large", n_jobs=n), 15, time.perf_counter) for n in (1, 2))
     show_ratio("large, two threads against one (wall)", two, one, 1.7)
 
-    for name in ("urt_throat", "crc_species", "large"):
-        adata, case, _ = cases.load(name)
-        first, *others = case["columns"]
-        ours = partial(om.tl.caft, adata, first, adjust=others, n_jobs=1)
-        ours()
-        tested = adata.to_df().loc[:, om.get.caft_df(adata)["pvalue"].notna().to_numpy()]
-        peer = partial(ancombc, tested + 1, adata.obs[case["columns"]], "+".join(case["columns"]))
-        show_ratio(f"{name}, default against ancombc", warm_seconds(ours), warm_seconds(peer, 2), 2)
 
-    big = om.sim.microbiome(10_000, 2_000)
-    start = time.process_time()
-    om.tl.caft(big, "group", adjust=["sex", "age"], n_jobs=1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"10,000 × 2,000: {time.process_time() - start:.1f} s, process peak {peak:.2f} GiB")
+def against_ancombc():
+    print("Warm, one thread, intervals included. ancombc gets only the taxa that are tested.")
+    for name, columns, target in [
+        ("crc_species", ["crc"], 5),
+        ("crc_species", ["crc", "study"], 5),
+        ("urt_throat", ["smoker", "female"], 2),
+        ("vagina", ["nugent_high"], 2),
+        ("soil", ["warmed"], 2),
+        ("hmp2", ["antibiotics", "age"], 2),
+        ("hmp2", ["diagnosis"], 2),
+    ]:
+        values, obs = real(name)
+        adata = ad.AnnData(values, obs=obs)
+        ours = partial(om.tl.caft, adata, columns[0], adjust=columns[1:], n_jobs=1)
+        tested = pd.DataFrame(values[:, (values > 0).mean(axis=0) > 0.05] + 1, index=obs.index)
+        peer = partial(ancombc, tested, obs[columns], "+".join(columns))
+        show_ratio(
+            f"{name}: {', '.join(columns)}", warm_seconds(ours), warm_seconds(peer, 1), target
+        )
+
+
+def large():
+    dense = om.sim.microbiome(10_000, 2_000, depth=50_000)
+    thin = om.sim.microbiome(2_000, 2_000, depth=300)
+    wide = ad.AnnData(
+        sparse.hstack([sparse.csr_matrix(thin.X), sparse.csr_matrix((2_000, 200_000))]).tocsr(),
+        obs=thin.obs,
+    )
+    for adata in (dense, thin, wide):
+        peak_mib(reset=True)
+        start = time.process_time()
+        om.tl.caft(adata, "group", adjust=["sex", "age"], n_jobs=1)
+        seconds, stored = time.process_time() - start, np.sum(adata.X > 0)
+        print(f"{adata.shape}, {stored:,} non-zero: {seconds:.2f} s, peak {peak_mib():,.0f} MiB")
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ("against_ancombc", "large", "against_r"):
+        globals()[part]()

@@ -10,7 +10,7 @@ from measure import SHARED, r_seconds
 
 FIRST_CALLS = {
     "caft": "om.sim.microbiome().om.caft('group', adjust='sex')",
-    "caft, every kernel": "om.sim.microbiome(depth_ratio=4).om.caft(['group', 'sex'], score='cox')",
+    "caft, published": "om.sim.microbiome().om.caft(['group', 'sex'], mode='published')",
     "survbal": "om.sim.survival(60, 10).om.survbal('time', 'event', adjust='age')",
     "survbal, weibull": "om.sim.survival(60, 10).om.survbal('time', 'event', model='weibull')",
     "famt": "om.sim.factor_expression().om.famt('group')",

@@ -134,8 +134,8 @@ def caft(timed, n=200, m=300):
         ("depth ratio 4", om.sim.microbiome(n, m, depth=10 * m, depth_ratio=4), {}),
         ("10 covariates", adata, {"adjust": many}),
         ("8 levels", adata, {"test": "site"}),
-        ("intervals", adata, {"intervals": True}),
-        ("20 replicates", adata, {"n_boot": 20}),
+        ("published, intervals", adata, {"mode": "published", "intervals": True}),
+        ("published, 20 replicates", adata, {"mode": "published", "n_boot": 20}),
         ("", adata, {}),
     ]:
         timed("tl.caft", data, **model | options, case=case)

@@ -44,6 +44,9 @@ def test_body_sites_differ_whatever_the_reference():
     )
     assert (first <= 0.05).sum() > 50
     assert_allclose(first, second, rtol=1e-6)
+    pair = cases.table(adata, None, contrast=("body-site", "gut", "tongue")).query("significant")
+    assert pair["log2fc"].abs().min() > 2
+    assert min((pair["log2fc"] > 0).sum(), (pair["log2fc"] < 0).sum()) >= 15
 
 
 @pytest.mark.parametrize("floor", [1, 2, 40])

@@ -148,3 +148,11 @@ def test_cohorts_pool_their_own_fits_and_skip_a_tiny_one():
         om.tl.caft(adata, "group", cohort="study")
     by_cohort = om.get.dataset(adata)["cohort_effect"].sel(cohort="b").values
     assert_allclose(by_cohort, alone["log2fc"], atol=1e-9)
+
+
+def test_groups_without_shared_taxa_are_compared_by_relative_abundance(adata):
+    adata.X[::2, :26] = adata.X[1::2, 26:] = 0
+    with pytest.warns(om.AnalysisWarning, match="share too few taxa"):
+        found = table(adata).query("n_present > 20")
+    assert found["significant"].all()
+    assert (found["log2fc"].abs() > 3).all()

@@ -32,7 +32,8 @@ from omistat_methods.caft.detection.variance import (
 from omistat_methods.common.tasks import Runner
 from omistat_methods.preprocessing.composition import Composition
 
-_SOME_EVIDENCE = 0.05
+_SOME_EVIDENCE = 0.05  # below this p-value, opposite signs are more than noise
+_NO_SCATTER = 1e-6
 
 
 @dataclass(frozen=True)
@@ -82,16 +83,19 @@ def analyse_column(
     *,
     estimate: bool = True,
     null: Floats | None = None,
+    has_typical: bool = True,
     runner: Runner | None = None,
 ) -> ColumnResult:
     """Analyse the `chosen` taxa.
 
     `null` is a log relative abundance per sample that unchanged taxa follow. Without it they
-    follow the typical taxon.
+    follow the typical taxon, or if the table `has_typical` none, keep their relative abundance.
     """
     runner, table = runner or Runner(1), table.from_floor()
     chosen = chosen & (table.n_present > 0)
-    scorers, trends, kept, shift = _thin(table, design, chosen, null, Runner(runner.n_jobs))
+    scorers, trends, kept, shift = _thin(
+        table, design, chosen, null, has_typical, Runner(runner.n_jobs)
+    )
     parts = runner.map(
         _analyse_block, scorers, trends, kept, design, estimate, label="Testing taxa"
     )
@@ -107,8 +111,11 @@ def analyse_column(
     result.weight[chosen], result.log2fc[chosen] = weight, change
     if design.is_testable:
         p = _score_pvalues(z, parts, design)
-        result.pvalue[chosen] = combine_scores(p)
-        exact = tails.normal_deviate(p)
+        # Its subjects or batches may explain a taxon entirely, which leaves nothing to go by.
+        unknown = np.where(sd[MID] ** 2 < _NO_SCATTER * design.ss, np.nan, 0)
+        result.pvalue[chosen] = combine_scores(p) + unknown
+        result.log2fc[chosen] += unknown
+        exact = tails.normal_deviate(p) + unknown
         result.z[:, chosen] = np.sign(z) * exact
         # Rescaled so that the limits exclude 0 just when mid's p-value is below 0.05.
         result.se[chosen] = gain * sd[MID] * (np.abs(z[MID]) + 1e-9) / (exact[MID] + 1e-9)
@@ -116,10 +123,17 @@ def analyse_column(
 
 
 def _thin(
-    table: Composition, design: ColumnDesign, chosen: Bools, null: Floats | None, threads: Runner
+    table: Composition,
+    design: ColumnDesign,
+    chosen: Bools,
+    null: Floats | None,
+    has_typical: bool,
+    threads: Runner,
 ) -> tuple[Sequence[Scorer], list[TypicalTrend | None], Floats, float]:
     """The scorers, the trends, each sample's kept depth, and the trend in relative abundance."""
     blocks = split_cells(table.values if chosen.all() else table.values[:, chosen])
+    if null is None and not has_typical:
+        null = np.zeros(design.n)
     log_totals, fixed = np.log(table.totals), null is not None
     sizes = log_sizes(blocks, table.totals) if null is None else log_totals + null
     sizes = sizes - sizes.mean()
@@ -128,7 +142,13 @@ def _thin(
         slope = counts[0].slope
         return counts, trends, design.kept(slope), slope - design.slope(log_totals)
     profiles, trends = thin_profiles(
-        blocks, sizes, detection_limits(table), design, threads, fixed=fixed
+        blocks,
+        sizes,
+        detection_limits(table),
+        design,
+        threads,
+        fixed=fixed,
+        fixed_depth=not has_typical,
     )
     return profiles, trends, design.kept(profiles[0].depth), profiles[0].slope
 

@@ -140,9 +140,15 @@ def thin_profiles(
     threads: Runner,
     *,
     fixed: bool,
+    fixed_depth: bool,
 ) -> tuple[list[ProfileScorer], list[TypicalTrend | None]]:
-    """Scorers that are thinned to the typical taxon; if `fixed`, composition follows `sizes`."""
+    """Scorers that are thinned to the typical taxon.
+
+    If `fixed`, composition follows `sizes`. With `fixed_depth`, depth also follows the `limits`.
+    """
     scorers = threads.map(ProfileScorer.build, blocks, design, sizes, limits, label="Reading taxa")
+    if fixed_depth:
+        return scorers, [None, None]
     depth = fit_typical(
         scorers, ProfileScorer.presence, scorers[0].depth, design, threads, _ABSENCES
     )

@@ -104,6 +104,7 @@ def _log_axis_with_zero(ax: "Axes", values: Floats) -> None:
 
 
 def _draw_samples(ax: "Axes", parts: list[Floats]) -> None:
+    alpha = 0.7 if max(map(len, parts)) < 100 else 0.35
     for place, part in enumerate(parts):
         x = place + 0.4 * (np.arange(len(part)) * _GOLDEN_RATIO % 1 - 0.5)
-        ax.plot(x, part, ".", color=BLUE, alpha=0.35, markersize=5, markeredgewidth=0, zorder=1)
+        ax.plot(x, part, ".", color=BLUE, alpha=alpha, markersize=6, markeredgewidth=0, zorder=1)

@@ -152,10 +152,15 @@ def _warn_of_subjects(fits: list[ColumnFit]) -> None:
 def _warn_of_reference(
     labels: list[str], fits: list[ColumnFit], qvalues: list[Floats], fdr: float
 ) -> None:
+    if apart := [label for label, fit in zip(labels, fits, strict=True) if not fit.has_typical]:
+        warn(
+            f"Some groups share too few taxa to have a typical one ({listing(apart, 3)}), so "
+            "their fold changes are those of relative abundance."
+        )
     doubtful = []
     for label, fit, qvalue in zip(labels, fits, qvalues, strict=True):
         tested = ~np.isnan(qvalue)
-        if fit.design and np.sum(qvalue <= fdr) > _MANY_CHANGED * tested.sum():
+        if fit.design and fit.has_typical and np.sum(qvalue <= fdr) > _MANY_CHANGED * tested.sum():
             offset = abs(np.median(fit.result.log2fc[tested])) * fit.design.unit * fit.design.span
             doubtful += [label] * bool(offset > _FAR_MEDIAN)
     if doubtful:

@@ -27,6 +27,9 @@ from omistat_methods.common.tasks import Runner
 from omistat_methods.preprocessing.composition import Composition
 
 _LEAST_TAXA = 3  # for a median
+# If each group has more of its reads in taxa that the other lacks, the median taxon is one of
+# those, and no thinning can balance it.
+_MOST_UNSHARED = 0.3
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class ColumnFit:
     absent_in_group: Bools
     design: ColumnDesign | None
     """None if the column could not be tested."""
+    has_typical: bool = True
+    """False for groups that share too few taxa to have a typical one."""
 
     def minus(self, other: Self) -> Self:
         """An interaction."""
@@ -48,14 +53,17 @@ class ColumnFit:
             self.is_rare | other.is_rare,
             self.absent_in_group | other.absent_in_group,
             other.design and self.design,
+            self.has_typical and other.has_typical,
         )
 
     def status(self) -> pd.Categorical:
         """Why each taxon was not tested, or needs care."""
+        is_testable = self.design is not None and self.design.is_testable
         marks = {
             TaxonStatus.ALL_ZERO: self.n_present == 0,
             TaxonStatus.LOW_PREVALENCE: self.is_rare,
             TaxonStatus.NOT_ESTIMABLE: np.full(len(self.is_rare), self.design is None),
+            TaxonStatus.SINGULAR: np.isnan(self.result.pvalue) & is_testable,
             TaxonStatus.TOO_FEW_SUBJECTS: np.isnan(self.result.pvalue),
             TaxonStatus.ABSENT_IN_GROUP: self.absent_in_group,
             TaxonStatus.MIXED: self.result.is_mixed,
@@ -95,13 +103,21 @@ class ColumnFitter:
         chosen, needed = n_present > least, _LEAST_TAXA if null is None else 1
         if chosen.sum() < needed:
             raise too_few_taxa(int(chosen.sum()), needed, least)
-        absent = np.zeros(len(chosen), bool)
+        absent, has_typical = np.zeros(len(chosen), bool), True
         if is_pair:
-            absent = (np.array([upper, ~upper], float) @ table.values == 0).any(axis=0)
+            sums = np.array([upper, ~upper]) / table.totals @ table.values
+            absent = (sums == 0).any(axis=0)
+            has_typical = bool((sums @ absent <= _MOST_UNSHARED * sums.sum(axis=1)).any())
         result = analyse_column(
-            table, design, chosen, estimate=estimate, null=null, runner=self.runner
+            table,
+            design,
+            chosen,
+            estimate=estimate,
+            null=null,
+            has_typical=has_typical,
+            runner=self.runner,
         )
-        return ColumnFit(result, n_present, np.isnan(result.weight), absent, design)
+        return ColumnFit(result, n_present, np.isnan(result.weight), absent, design, has_typical)
 
     def untested(self) -> ColumnFit:
         """Stands for a column that cannot be fitted."""
