@@ -35,6 +35,10 @@ def compare(name, path, bare, repeats=2):
     )
 
 
+def read_long(path):
+    return pd.read_csv(path).pivot(index="Sample", columns="OTU", values="Abundance")
+
+
 def read_bed(path):
     with bed_reader.open_bed(path) as reader:
         return reader.read(dtype="int8"), reader.iid, reader.sid
@@ -56,6 +60,10 @@ def main(folder, n_samples=5000, n_features=20000):
         rows = ["\t".join(map(str, row)) for row in counts[:200].toarray().tolist()]
         file.writelines(f"{name}\t{rows[i % len(rows)]}\n" for i, name in enumerate(features))
     compare("TSV", folder / "table.tsv", lambda path: pd.read_csv(path, sep="\t", index_col=0), 1)
+
+    long = pd.DataFrame(counts[:, :100].toarray(), features, samples[:100]).stack()
+    long.rename_axis(["OTU", "Sample"]).rename("Abundance").to_csv(folder / "long.csv")
+    compare("long", folder / "long.csv", read_long)
 
     with h5py.File(folder / "table.biom", "w") as file:
         biom.Table(counts, features, samples).to_hdf5(file, "benchmark")

@@ -325,3 +325,14 @@ def test_ordinary_tables_are_taken_for_nothing_else(saved):
     otus = COUNTS.set_axis(names).T.set_axis([f"OTU{i}" for i in range(1, 6)])
     with pytest.raises(om.InputError, match="share no sample ids"):
         om.io.read(saved(otus, index_label=""), metadata=numbers[:5].set_axis(list("12345")))
+
+
+def test_the_cells_of_a_long_table(tmp_path):
+    text = "sample;OTU;count;age\n007 ;NA;1,5;3\n007;g;NA;3\n;;;\nb;NA;1 200;4\nb;g;2;4\n"
+    (path := tmp_path / "long.csv").write_text(text)
+    adata = om.io.read(path)
+    assert adata.obs["age"].to_dict() == {"007": 3, "b": 4} and list(adata.var_names) == ["NA", "g"]
+    np.testing.assert_array_equal(adata.X, [[1.5, np.nan], [1200, 2]])
+    path.write_text(text.replace("1 200", "<5"))
+    with pytest.raises(om.InputError, match="'<5' among its numbers"):
+        om.io.read(path)

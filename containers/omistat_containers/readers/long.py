@@ -13,12 +13,16 @@ from omistat_containers.readers.cells import (
     FEATURE_HEADING,
     GAPS,
     SAMPLE_HEADING,
+    decimal_mark,
     is_id_heading,
     is_number,
     plain_name,
+    tidy,
     tidy_all,
+    to_numbers,
 )
 from omistat_containers.readers.column_types import typed_columns
+from omistat_containers.readers.source import Decimal
 from omistat_containers.readers.tables import new_table
 from omistat_containers.readers.text.header import TextLayout
 from omistat_containers.readers.text.numbers import chunks
@@ -40,20 +44,34 @@ def read_long(layout: TextLayout) -> AnnData | None:
     first_rows = pd.DataFrame(first, columns=names, dtype=object)
     if (keys := _keys(first_rows)) is None or all(first_rows[key].is_unique for key in keys[:2]):
         return None
-    parts = chunks(layout, len(layout.header), dtype=object, na_filter=False)
-    text = pd.concat(parts).set_axis(layout.header, axis=1).loc[:, list(map(bool, layout.header))]
-    text = pd.DataFrame({name: tidy_all(c.tolist()) for name, c in text.items()}, dtype=object)
-    text = text[text.to_numpy().any(axis=1).astype(bool)]
-    if (keys := _keys(text)) is None or not _is_long(text, *keys[:2]):
+    value = keys[2]
+    mark = layout.source.decimal or decimal_mark(first_rows[value].dropna(), layout.separator)
+    frame = _parsed(layout, value, mark)[names].copy()
+    if (keys := _keys(frame)) is None or not _is_long(frame, *keys[:2]):
         return None
-    options = layout.source.decimal, layout.separator
-    if (values := typed_columns(text[[keys[2]]], *options)[keys[2]]).dtype.kind not in "if":
-        bad = values[pd.to_numeric(values, errors="coerce").isna() & ~text[keys[2]].isin(GAPS)]
-        raise InputError(
-            f"Column {keys[2]!r} has {listing(bad, 3)} among its numbers.", "Correct it."
-        )
-    values, obs, var = _pivoted(text.assign(**{keys[2]: values}), *keys)
-    return new_table(values, typed_columns(obs, *options), typed_columns(var, *options))
+    if frame[value].dtype.kind not in "if":
+        cells = pd.Index(tidy_all(frame[value].fillna("").astype(str).tolist()))
+        frame[value] = numbers = to_numbers(cells, mark)
+        if len(bad := cells[np.isnan(numbers) & ~cells.isin(GAPS)]):
+            raise InputError(
+                f"Column {value!r} has {listing(bad, 3)} among its numbers.", "Correct it."
+            )
+    values, *axes = _pivoted(frame, *keys)
+    obs, var = (
+        typed_columns(a.astype(object), layout.source.decimal, layout.separator) for a in axes
+    )
+    return new_table(values, obs, var)
+
+
+def _parsed(layout: TextLayout, value: str, mark: Decimal | None) -> pd.DataFrame:
+    """The rows that are not blank, with categories of text in every column but the values'."""
+    header, position = layout.header, layout.header.index(value)
+    text = {i: "category" for i in range(len(header)) if i != position}
+    options = {"dtype": text, "na_values": {position: GAPS}, "decimal": mark or "."}
+    table = pd.concat(chunks(layout, len(header), **options), ignore_index=True)
+    frame = pd.DataFrame({header[i]: table[i].map(tidy, na_action=None) for i in text if header[i]})
+    is_filled = (frame != "").any(axis=1)
+    return frame.assign(**{value: table[position]})[is_filled]
 
 
 def long_frame(frame: pd.DataFrame) -> AnnData | None:
