@@ -51,6 +51,11 @@ def spans(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @dataclass(frozen=True)
 class Runner:
     """Runs tasks on `n_jobs` threads (None or -1: all cores), or on the user's executor."""
@@ -117,9 +122,7 @@ class Runner:
             return getattr(self.executor, "_max_workers", _UNKNOWN_WORKERS)
         if self.n_jobs is not None and self.n_jobs > 0:
             return self.n_jobs
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return usable_cores()
 
     @contextmanager
     def _submitter(

@@ -1,17 +1,25 @@
 """`omistat demo`: every method on simulated data, in one report."""
 
 import argparse
+import multiprocessing
+import signal
+import warnings
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from omistat._methods import METHODS
+from omistat._methods import METHODS, declared
 from omistat.cli import terminal
 from omistat.cli.running import Options, add_output, prepare_output
 from omistat.reporting import script
 from omistat.reporting.document import render
 from omistat.reporting.files import write_container, write_table
 from omistat.reporting.results import REPORT
-from omistat.reporting.sections import sections_of
+from omistat.reporting.sections import Section, sections_of
 from omistat_containers.staging import staged
+from omistat_methods.common.tasks import usable_cores
 
 _KINDS = ("tsv", "png", "h5ad", "h5mu")
 
@@ -23,23 +31,54 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: Options) -> None:
     """Write the report and, for each method, its table, its first plot and its container."""
-    examples = [(method, method.example) for method in METHODS if method.example]
-    files = [f"{method.name}.{kind}" for method, _ in examples for kind in _KINDS]
+    names = [method.name for method in METHODS if method.example]
+    files = [f"{name}.{kind}" for name in names for kind in _KINDS]
     folder = prepare_output(options, [REPORT, *files])
     print("Analysing simulated data. The first run also compiles omistat's kernels.\n", flush=True)
     done = []
     with staged(folder, overwrite=options["overwrite"], outdated=files) as stage:
-        for method, example in examples:
-            data = script.run([example.data])
-            method.function(data, **example.arguments)
-            (section,) = sections_of(data, method.name)
-            terminal.show(replace(section, findings=section.findings[:1]), with_table=False)
-            terminal.show_warnings(section.warnings)
-            write_table(section.table, stage / f"{method.name}.tsv")
-            write_container(data, stage / method.name)
-            for figure in section.figures[:1]:
-                (stage / f"{method.name}.png").write_bytes(figure.files["png"])
-            done.append(section)
+        with closing(_side_by_side(partial(_analyse, stage), names)) as sections:
+            for number, section in enumerate(sections, start=1):
+                title = f"[{number}/{len(names)}] {section.title}"
+                brief = replace(section, title=title, findings=section.findings[:1])
+                terminal.show(brief, with_table=False)
+                terminal.show_warnings(section.warnings)
+                done.append(section)
         html = render(done, "omistat demo: the methods on simulated data")
         (stage / REPORT).write_text(html, encoding="utf-8")
     print(f"Open {folder / REPORT}. Each method's table, data and a plot are beside it.")
+
+
+def _side_by_side(work: Callable[[str], Section], names: Sequence[str]) -> Generator[Section]:
+    """In processes, since a process compiles one kernel and draws one plot at a time."""
+    if (width := min(usable_cores(), len(names))) == 1:
+        yield from map(work, names)
+        return
+    # Workers inherit a deaf ear for Ctrl-C, which would catch them importing. The pool ends them.
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        pool = multiprocessing.get_context("spawn").Pool(width, _prepare_worker)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    with pool:
+        yield from pool.imap(work, names)
+
+
+def _prepare_worker() -> None:
+    import matplotlib
+
+    warnings.simplefilter("ignore")  # those that matter are printed with the findings
+    matplotlib.use("agg")
+
+
+def _analyse(stage: Path, name: str) -> Section:
+    method = declared(name)
+    assert method.example is not None
+    data = script.run([method.example.data])
+    method.function(data, **method.example.arguments)
+    (section,) = sections_of(data, name)
+    write_table(section.table, stage / f"{name}.tsv")
+    write_container(data, stage / name)
+    for figure in section.figures[:1]:
+        (stage / f"{name}.png").write_bytes(figure.files["png"])
+    return section
