@@ -1,7 +1,8 @@
 """The effects of a run that tests features, contrast by contrast: stored, read and put in words."""
 
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -146,9 +147,13 @@ class StoredContrast:
         up, down = direction(self.label, True), direction(self.label, False).split()[0]
         return f"{np.sum(effects > 0):,} {up}, {np.sum(effects < 0):,} {down}"
 
+    def headline(self) -> str:
+        """The tally as a sentence."""
+        return f"{self.label}, by its own test: {self.tally()}."
+
     def findings(self) -> list[str]:
         """Sentences on this contrast alone."""
-        lines = [f"{self.label}, by its own test: {self.tally()}."]
+        lines = [self.headline()]
         if named := self.strongest():
             lines.append(f"Strongest there ({self.run[EFFECT_LABEL]}): {named}.")
         return lines
@@ -168,17 +173,17 @@ def read_contrast(run: Run, contrast: ContrastChoice = 0) -> StoredContrast:
     labels = list(run[CONTRASTS])
     if isinstance(contrast, int):
         check_number("contrast", contrast, 0, len(labels) - 1, whole=True)
-        return _contrast_at(run, contrast)
+        return _contrast_at(run, contrast, run.__getitem__)
     if not isinstance(contrast, str) and len(contrast) != 3:
         need = f" must be a label, a position or (column, level, level), not {contrast!r}."
         raise InputError((Argument("contrast", bare=True), need), argument="contrast")
     label = contrast if isinstance(contrast, str) else pair_label(*contrast)
     if label in labels:
-        return _contrast_at(run, labels.index(label))
+        return _contrast_at(run, labels.index(label), run.__getitem__)
     opposites = [_PAIR.sub(r"\1: \3 vs \2", stored) for stored in labels]
     if label not in opposites:
         raise unknown(Argument("contrast", bare=True), label, labels)
-    return _contrast_at(run, opposites.index(label)).reversed(label)
+    return _contrast_at(run, opposites.index(label), run.__getitem__).reversed(label)
 
 
 def n_main_contrasts(run: Run) -> int:
@@ -207,7 +212,8 @@ def feature_table(run: Run, variables: Sequence[Variable[Any]]) -> pd.DataFrame:
 
 def contrast_findings(run: Run, most: int = 6) -> list[str]:
     """Sentences on the direction and the strongest of a run's discoveries."""
-    contrasts = [_contrast_at(run, i) for i in range(len(run[CONTRASTS]))]
+    read = functools.cache(run.__getitem__)  # anndata checks the whole slot at each reading
+    contrasts = [_contrast_at(run, i, read) for i in range(len(run[CONTRASTS]))]
     if len(contrasts) == 1:
         only = contrasts[0]
         if not (named := only.strongest()):
@@ -217,27 +223,27 @@ def contrast_findings(run: Run, most: int = 6) -> list[str]:
     if len(top := np.argsort(run[PVALUE], kind="stable")[: min(5, run[SIGNIFICANT].sum())]):
         lines.append(f"Strongest: {'; '.join(feature_labels(run.adata, top, run.label))}.")
     own = [contrast for contrast in contrasts if not contrast.is_joint]
-    lines += [contrast.findings()[0] for contrast in own[:most]]
+    lines += [contrast.headline() for contrast in own[:most]]
     if len(own) > most:
         lines.append(f"The run holds {counted(len(own) - most, 'more comparison')}.")
     return lines
 
 
-def _contrast_at(run: Run, position: int) -> StoredContrast:
+def _contrast_at(run: Run, position: int, read: Callable[[Variable[Any]], Any]) -> StoredContrast:
     def column(variable: Variable[Floats]) -> Floats:
-        return run[variable][:, position]
+        return read(variable)[:, position]
 
-    labels, has_own = run[CONTRASTS], CONTRAST_PVALUE in run
-    qvalue = column(CONTRAST_QVALUE) if has_own else run[QVALUE]
+    labels, has_own = read(CONTRASTS), CONTRAST_PVALUE in run
+    qvalue = column(CONTRAST_QVALUE) if has_own else read(QVALUE)
     return StoredContrast(
         run,
         position,
         labels[position],
-        effect=column(contrast_variable(run[EFFECT_NAME])),
+        effect=column(contrast_variable(read(EFFECT_NAME))),
         se=column(SE) if SE in run else None,
         limits=np.array([column(LOWER), column(UPPER)]) if LOWER in run else None,
-        pvalue=column(CONTRAST_PVALUE) if has_own else run[PVALUE],
+        pvalue=column(CONTRAST_PVALUE) if has_own else read(PVALUE),
         qvalue=qvalue,
-        significant=is_significant(qvalue, run.params["fdr"]) if has_own else run[SIGNIFICANT],
+        significant=is_significant(qvalue, run.params["fdr"]) if has_own else read(SIGNIFICANT),
         is_joint=len(labels) > 1 and not has_own,
     )

@@ -75,7 +75,7 @@ def test_storage_does_not_matter(adata, storage, tmp_path):
 
 
 def test_workers_do_not_matter():
-    adata = om.sim.microbiome(400, 500, depth_ratio=3)
+    adata = om.sim.microbiome(1200, 600, depth=50_000, depth_ratio=3)
     assert_same(*(table(adata, adjust="age", n_jobs=n) for n in (1, 2)))
 
 

@@ -12,7 +12,9 @@ from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.caft.detection.design import ColumnDesign
 from omistat_methods.preprocessing.composition import sorted_runs
 
-_BLOCK_COST = 2**15  # in cells; a block's arrays then stay in the processor's cache
+WORTH_THREADS = 2**19  # cells; on fewer, threads lose more by waiting for Python than they gain
+# In cells. Small blocks stay in the processor's cache; threads need longer steps.
+_BLOCK_COST, _THREADED_BLOCK_COST = 2**13, 2**15
 _ZEROS_PER_CELL = 8  # as costly as one non-zero value, in the steps that spread values out
 _PRIOR_TAXA = 3  # shrinks the size of a sample with few taxa towards its total
 
@@ -77,7 +79,8 @@ def split_cells(values: sparse.csc_array) -> list[Cells]:
     n, starts = values.shape[0], values.indptr
     carriers = np.diff(starts).astype(np.int64)
     cost = np.cumsum(np.maximum(carriers, n / _ZEROS_PER_CELL))
-    shares = np.linspace(0, cost[-1], max(1, round(cost[-1] / _BLOCK_COST)) + 1)
+    each = _BLOCK_COST if values.nnz < WORTH_THREADS else _THREADED_BLOCK_COST
+    shares = np.linspace(0, cost[-1], max(1, round(cost[-1] / each)) + 1)
     edges = np.unique(np.searchsorted(cost, shares, side="right"))
     return [
         Cells(n, carriers[first:last], values.indices[part].astype(np.int64), values.data[part])

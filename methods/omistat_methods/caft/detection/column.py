@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from omistat_containers.arrays import Bools, Floats
 from omistat_methods.caft.detection import tails
-from omistat_methods.caft.detection.cells import log_sizes, split_cells
+from omistat_methods.caft.detection.cells import WORTH_THREADS, log_sizes, split_cells
 from omistat_methods.caft.detection.combining import combine_scores
 from omistat_methods.caft.detection.counts import thin_counts
 from omistat_methods.caft.detection.design import ColumnDesign, SubjectLayout
@@ -93,6 +93,8 @@ def analyse_column(
     """
     runner, table = runner or Runner(1), table.from_floor()
     chosen = chosen & (table.n_present > 0)
+    if table.n_present[chosen].sum() < WORTH_THREADS:
+        runner = replace(runner, n_jobs=1)
     scorers, trends, kept, shift = _thin(
         table, design, chosen, null, has_typical, Runner(runner.n_jobs)
     )
@@ -119,7 +121,7 @@ def analyse_column(
         result.z[:, chosen] = np.sign(z) * exact
         # Rescaled so that the limits exclude 0 just when mid's p-value is below 0.05.
         result.se[chosen] = gain * sd[MID] * (np.abs(z[MID]) + 1e-9) / (exact[MID] + 1e-9)
-    return ColumnResult(**vars(result) | {"typical_log2fc": shift * to_log2fc})
+    return replace(result, typical_log2fc=shift * to_log2fc)
 
 
 def _thin(

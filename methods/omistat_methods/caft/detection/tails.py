@@ -39,11 +39,15 @@ def score_atoms(values: Floats, presence: Floats) -> Floats:
     """
     n_rows, n = values.shape
     places = np.flatnonzero(presence > 0)
-    row, values, mass = places // n, values.ravel()[places], presence.ravel()[places]
-    atoms, starts = values / mass, np.searchsorted(row, np.arange(n_rows))
+    edges = np.searchsorted(places, np.arange(n_rows + 1) * n)
+    starts, sizes = edges[:-1], np.diff(edges)
+    values, mass = values.ravel()[places], presence.ravel()[places]
+    atoms = values / mass
     low = np.minimum(np.minimum.reduceat(atoms, starts), 0)
     scale = (_ATOMS - 0.01) / (np.maximum(np.maximum.reduceat(atoms, starts), 0) - low + 1e-12)
-    bins = row * _ATOMS + ((atoms - low[row]) * scale[row]).astype(np.int64)
+    atoms -= np.repeat(low, sizes)
+    atoms *= np.repeat(scale, sizes)
+    bins = np.repeat(np.arange(n_rows) * _ATOMS, sizes) + atoms.astype(np.int64)
     sums, masses = (
         np.bincount(bins, each, n_rows * _ATOMS).reshape(n_rows, _ATOMS) for each in (values, mass)
     )

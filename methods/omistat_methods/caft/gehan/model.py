@@ -33,7 +33,7 @@ class GehanModel:
 
     def fit(self, times: CensoredTimes) -> Floats:
         """Taxa × p unrestricted coefficients, NaN for a taxon without reads."""
-        start = np.where(times.event.any(axis=1)[:, None], np.zeros(self.x.shape[1]), np.nan)
+        start = np.where(times.event.any(axis=1, keepdims=True), np.zeros(self.x.shape[1]), np.nan)
         offset = np.zeros(times.time.shape)
         return fit_gehan(times, self.x, self.penalty or _VANISHING_RIDGE, start, offset)
 

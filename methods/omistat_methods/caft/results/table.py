@@ -1,12 +1,15 @@
 """CAFT's table."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from omistat_containers.arrays import Array
 from omistat_containers.errors import InputError
 from omistat_containers.messages import Argument
-from omistat_containers.runs import Run, read_run
+from omistat_containers.runs import Run, Variable, read_run
 from omistat_containers.selection import Container
 from omistat_methods.caft.detection.scores import SCORE_NAMES, strongest_score
 from omistat_methods.caft.detection.tails import chi_square
@@ -18,9 +21,21 @@ from omistat_methods.common.pooling.variables import is_pooled
 from omistat_methods.common.public import public
 
 _EFFECTS = (v.LOG2FC, c.SE, c.LOWER, c.UPPER)
-_TESTS = (PVALUE, QVALUE, SIGNIFICANT, STATUS, v.N_PRESENT)
-_JOINT_COLUMNS = (*_TESTS, *_EFFECTS, c.CONTRAST_PVALUE, c.CONTRAST_QVALUE, v.STATISTIC, v.WEIGHT)
-_GEHAN_COLUMNS = (*_EFFECTS, v.STATISTIC, *_TESTS, *(x for xs in v.BOOTSTRAP_TESTS for x in xs))
+_TESTS: Sequence[Variable[Any]] = (PVALUE, QVALUE, SIGNIFICANT, STATUS, v.N_PRESENT)
+_JOINT_COLUMNS: Sequence[Variable[Any]] = (
+    *_TESTS,
+    *_EFFECTS,
+    c.CONTRAST_PVALUE,
+    c.CONTRAST_QVALUE,
+    v.STATISTIC,
+    v.WEIGHT,
+)
+_GEHAN_COLUMNS: Sequence[Variable[Any]] = (
+    *_EFFECTS,
+    v.STATISTIC,
+    *_TESTS,
+    *(x for xs in v.BOOTSTRAP_TESTS for x in xs),
+)
 
 
 @public

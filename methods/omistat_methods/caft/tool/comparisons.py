@@ -87,7 +87,7 @@ def _of_term(design: Design, term: Term, subject: Ints | None) -> ComparisonPlan
     contrasts = _effects_of(design, term, adjust)
     if len(term.levels) <= 2:
         return ComparisonPlan(contrasts, [contrast.column for contrast in contrasts])
-    against_rest = [TestedColumn(x * 1.0, adjust) for x in level_members(design, term.name)]
+    against_rest = [TestedColumn(x.astype(float), adjust) for x in level_members(design, term.name)]
     return ComparisonPlan(contrasts, against_rest)
 
 
@@ -162,7 +162,7 @@ def _level_pairs(term: Term) -> list[tuple[str, int, int]]:
 def _pair(first: Bools, second: Bools, adjust: Floats) -> TestedColumn:
     """Two levels on their own samples: a third can neither thin them nor lend its variance."""
     both = first | second
-    return TestedColumn(first * 1.0, adjust, None if both.all() else both)
+    return TestedColumn(first.astype(float), adjust, None if both.all() else both)
 
 
 def _without(design: Design, terms: Sequence[Term]) -> Floats:

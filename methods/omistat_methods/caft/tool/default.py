@@ -67,14 +67,15 @@ def default_variables(
         limits=(log2fc - Z_95 * se, log2fc + Z_95 * se),
         tests=(stacked("pvalue"), np.column_stack(qvalues)),
         n_main=sum(contrast.is_main for contrast in plan.contrasts),
-    ) | {
+    )
+    variables.update(zip(v.SCORE_Z, stacked("z"), strict=True))
+    variables |= {
         tests.PVALUE: overall.result.pvalue,
         tests.QVALUE: qvalue,
         tests.SIGNIFICANT: tests.is_significant(qvalue, question.fdr),
         tests.STATUS: overall.status(),
         v.N_PRESENT: overall.n_present,
         v.STATISTIC: chi_square(overall.result.pvalue, len(hypothesis.gamma)),
-        **dict(zip(v.SCORE_Z, stacked("z"), strict=True)),
         v.WEIGHT: overall.result.weight,
         v.NULL_VALUE: stacked("typical_log2fc") / v.LOG2FC_PER_BETA,
         v.DF: len(hypothesis.gamma),

@@ -86,7 +86,8 @@ class ColumnFitter:
         """Analyse the taxa that are common enough in the column's own samples."""
         rows = slice(None) if column.samples is None else column.samples
         table = self.table if column.samples is None else self.table.take_samples(column.samples)
-        subject, null = (None if each is None else each[rows] for each in (self.subject, self.null))
+        subject = None if self.subject is None else self.subject[rows]
+        null = None if self.null is None else self.null[rows]
         x = column.x[rows]
         upper, is_pair = x == x.max(initial=-np.inf), len(np.unique(x)) <= 2
         if is_pair and min(upper.sum(), (~upper).sum()) < LEAST_GROUP:
