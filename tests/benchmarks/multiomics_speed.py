@@ -43,7 +43,7 @@ def associate():
     designs = [np.column_stack([x, np.ones(300), mdata.obs.age]) for x in levels.T[:10]]
     loop = 100 * seconds(lambda: [sm.OLS(y, x).fit().pvalues[0] for x in designs for y in taxa.T])
     print(f"300 taxa × 1,000 features × 300 samples: statsmodels {loop:.0f} s")
-    for n_links in (0, 20, 300):
+    for n_links in (0, 20, 100, 300):
         own = screen(om.sim.multiomics(300, 300, 1000, n_links=n_links))
         print(f"  {n_links} linked features: {own:.2f} s, {loop / own:.0f}×")
     own = screen(mdata, scale="counts")

@@ -89,6 +89,14 @@ def test_depth_is_not_taken_for_a_difference():
     assert adata.uns["mirkat"]["pvalue"] > 0.05
 
 
+def test_a_profile_without_zeros_has_no_depth(study):
+    study.X = np.random.default_rng(0).lognormal(size=study.shape) ** (
+        1 + study.obs.ill.values[:, None]
+    )
+    study.X /= study.X.sum(axis=1, keepdims=True)
+    assert study.om.mirkat("ill").uns["mirkat"]["depth_ratio"] == 1
+
+
 def test_subjects_count_once():
     studies = [
         om.sim.microbiome(120, 30, n_changed=0, samples_per_subject=10, rng=k) for k in range(12)

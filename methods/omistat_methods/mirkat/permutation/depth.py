@@ -10,6 +10,7 @@ from omistat_methods.preprocessing.composition import Composition
 
 _TREND_PVALUE, _PERMUTATIONS = 0.05, 199
 _SPARED_SHARE = 0.05  # of samples, or one outlier in the tested column would thin all the rest
+_DENSE = 0.75  # in a fuller profile the smallest values are rare parts, not a detection limit
 _SMALLEST_TREND = 0.05  # in log depth; rarefied tables differ by rounding alone
 
 
@@ -20,6 +21,8 @@ def excess_depth(
 
     `tested` is its orthonormal basis over the samples, for a scheme whose units are subjects.
     """
+    if table.kind == "profiles" and table.values.nnz > _DENSE * np.prod(table.values.shape):
+        return None
     depth = np.log(table.totals if table.kind == "counts" else 1 / table.limits)
     depth -= depth.mean()
     basis = scheme.tested if scheme.averaging is None else tested
