@@ -35,11 +35,12 @@ SIGNALS = {
 }
 PREDICTED = {
     "CRC, sparse": ("CRC", 150, {}),
-    "CRC, dense": ("CRC", 150, {"n_signal": None}),
-    "Elderly, sparse": ("Elderly", 120, {}),
     "Tongue, sparse": ("Tongue", 120, {}),
     "Tongue, dense": ("Tongue", 120, {"n_signal": None}),
+    "Elderly, sparse": ("Elderly", 120, {}),
+    "CRC, dense": ("CRC", 150, {"n_signal": None}),
 }
+NULL_TABLES = (("GvHD", 63), ("CRC", 150), ("Tongue", 120))
 GLMNET = """
 suppressMessages({library(glmnet); library(survival)})
 for (file in Sys.glob(file.path(commandArgs(TRUE), "*.csv"))) {
@@ -65,7 +66,7 @@ def show(rows):
     print(pd.DataFrame(rows).T.round(3).to_string(), flush=True)
 
 
-def taxa(count=60):
+def taxa(count=20):
     """The signature's and the balance's taxa. One on the wrong side counts as false."""
     rows, stated = {}, []
     for name, (table, n, truth) in SIGNALS.items():
@@ -102,7 +103,7 @@ def null_pvalue(adata, seed, model="cox", adjust=None, strata=None, entry=None):
     return score_test(cox, kept.unit_free.logs, 99, seed, Runner(1)).pvalue
 
 
-def null(count=300):
+def null(count=200):
     """Shares with p <= 0.05 when no taxon matters."""
     confounded, adjusted = {"confounded": True}, {"adjust": "age"}
     cases = {
@@ -119,7 +120,7 @@ def null(count=300):
     rows = {}
     for name, (truth, follow_up, options) in cases.items():
         rows[name] = {}
-        for table, n in (("GvHD", 63), ("CRC", 150), ("Tongue", 120)):
+        for table, n in NULL_TABLES:
             pvalues = []
             for seed in range(count):
                 random = np.random.default_rng([seed, len(rows)])
@@ -168,9 +169,8 @@ def judged(train, new):
     }
 
 
-def prediction(count=30):
+def prediction(count=12):
     """In the table's other samples. The slope is the median, and that over all cohorts pooled."""
-    rows = {}
     for name, (table, n, truth) in PREDICTED.items():
         found, waiting = [], []
         with tempfile.TemporaryDirectory() as folder:
@@ -189,12 +189,12 @@ def prediction(count=30):
                     found[seed][peer] = concordance("cox", outcome, ratios @ coef)
         found = pd.DataFrame(found).astype(float)
         best = found[["ridge", "elastic net", "lasso"]].mean().idxmax()
-        rows[name] = dict(found.drop(columns=["slope", "spread"]).mean()) | {
+        row = dict(found.drop(columns=["slope", "spread"]).mean()) | {
             "SE of gap": (found["signature"] - found[best]).sem(),
             "slope": found["slope"].median(),
             "pooled": (found["slope"] * found["spread"]).sum() / found["spread"].sum(),
         }
-    show(rows)
+        show({name: row})
 
 
 if __name__ == "__main__":

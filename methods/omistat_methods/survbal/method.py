@@ -56,7 +56,7 @@ def _scores(run: Run) -> Contents:
         Plot(survbal_calibration, "Predictions hold where the points lie on the diagonal."),
         Plot(survbal_curves, "Predictions at the quartiles of the new samples' scores."),
     ]
-    columns = filter(run.__contains__, (v.RISK_SCORE, v.BALANCE, v.TIME, v.EVENT))
+    columns = [c.name for c in (v.RISK_SCORE, v.BALANCE, v.TIME, v.EVENT) if c.name in run.layout]
     return Contents(run.frame(SAMPLE, columns), "A row per new sample.", shown)
 
 

@@ -131,3 +131,17 @@ def test_more_taxa_than_samples(search):
     adata = search(om.sim.survival(70, 120, n_signal=2, effect=2.5), cv=3)
     table = om.get.survbal_df(adata)
     assert list(table.direction * (table.confidence > 0.9)) == list(adata.var["true_side"])
+
+
+def test_matched_pairs_have_a_hazard_ratio(search):
+    adata = om.sim.survival(300, 10, effect=1.5)
+    adata.obs["pair"] = (np.arange(300) // 2).astype(str)
+    run = search(adata, strata="pair", cv=5).uns["survbal"]
+    assert 1 < run["hazard_ratio_lower"] < np.exp(1.5) < run["hazard_ratio_upper"]
+
+
+@pytest.mark.filterwarnings("ignore:There are only")
+def test_a_tiny_cohort_has_no_hazard_ratio(search):
+    adata = search(om.sim.survival(6, 8, censoring=0), n_permutations=39)
+    assert np.isnan(adata.uns["survbal"]["hazard_ratio"])
+    assert "too few events" in om.get.summary(adata)

@@ -325,6 +325,7 @@ def matrix(change):
         (None, {"min_abundance": 0.9}, "at least 2"),
         (None, {"cv": 1}, "folds"),
         (None, {"fdr": 5}, "fdr"),
+        (None, {"adjust_depth": False}, "adjust_depth has no effect"),
         (None, {"n_permutations": 10**9}, "n_permutations"),
         (None, {"sequential_test": "no"}, "sequential_test"),
     ],

@@ -20,7 +20,7 @@ class ObservedCurve:
     @property
     def event_free(self) -> Floats:
         """The share without an event of any kind."""
-        return np.cumprod(1 - self.any_hazard)
+        return np.cumprod(1 - self.any_hazard, dtype=np.float64)
 
     @property
     def incidence(self) -> Floats:

@@ -59,8 +59,9 @@ class CovariateCoding:
     @cached_property
     def is_repeatable(self) -> bool:
         """False for a formula that was not stored, or that calls unknown functions."""
-        formula = self._stored.get("formula")
-        return formulas.is_rerunnable(formula) if formula else not self._stored["has_formula"]
+        if formula := self._stored.get("formula"):
+            return formulas.is_rerunnable(formula, self._stored["training"])
+        return not self._stored["has_formula"]
 
     @property
     def strata_columns(self) -> list[str]:
@@ -94,6 +95,7 @@ class CovariateCoding:
     def _formula_columns(self, obs: pd.DataFrame) -> pd.DataFrame:
         formula, training, new = self._stored["formula"], {}, {}
         grouping = formulas.arguments_of("C", formula)
+        given: Any
         for name, column in self._stored["training"].items():
             levels, values = column["levels"], np.array(column["values"])
             if levels:

@@ -96,6 +96,8 @@ def _taxon_lines(run: Run) -> list[str]:
 def _effect_line(run: Run, kind: str) -> str:
     ratio, lower, upper = (run[variable] for variable in v.HAZARD_RATIOS)
     model = StoredModel.chosen(run)
+    if math.isnan(ratio):
+        return "There are too few events to estimate the hazard ratio."
     return (
         f"{kind} {'subhazard' if run[v.MODEL] == 'fine_gray' else 'hazard'} ratio {ratio:.2f} per "
         f"standard deviation of the {'risk score' if model.is_signature else 'balance'} (95% "

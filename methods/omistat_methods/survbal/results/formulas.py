@@ -6,7 +6,7 @@ functions named here are ever run again.
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -17,36 +17,44 @@ _TRANSFORMS = {"bs", "cc", "cr", "cs", "poly", "center", "scale", "standardize",
 _ELEMENTWISE = {"abs", "exp", "log", "log1p", "log2", "log10", "maximum", "minimum", "sqrt"}
 _FUNCTIONS = {*_TRANSFORMS, *_ELEMENTWISE, *(f"np.{name}" for name in _ELEMENTWISE)}
 _PLAIN = (
-    *(ast.Module, ast.Expr, ast.Name, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.keyword),
+    *(ast.Module, ast.Expr, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.keyword),
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
 )
 _BACKTICKED = re.compile(r"`([^`]*)`")
 
 
-def _nodes(formula: str) -> Iterator[ast.AST]:
-    """Those of the formula's Python parts. A name in backticks becomes text."""
+def _expressions(formula: str) -> list[str]:
     import formulaic
 
-    for factor in (factor for term in formulaic.Formula(formula) for factor in term.factors):
-        if factor.eval_method.value == "python":
-            yield from ast.walk(ast.parse(_BACKTICKED.sub(lambda m: repr(m[1]), factor.expr)))
+    factors = (factor for term in formulaic.Formula(formula) for factor in term.factors)
+    return [factor.expr for factor in factors if factor.eval_method.value == "python"]
 
 
-def is_rerunnable(formula: str) -> bool:
-    """Whether it does nothing but compute with columns."""
+def _nodes(formula: str) -> Iterator[ast.AST]:
+    """Those of the formula's Python parts. A name in backticks becomes text."""
+    for expression in _expressions(formula):
+        yield from ast.walk(ast.parse(_BACKTICKED.sub(lambda name: repr(name[1]), expression)))
+
+
+def is_rerunnable(formula: str, columns: Collection[str]) -> bool:
+    """Whether it does nothing but compute with these columns."""
 
     def is_known(node: ast.AST) -> bool:
+        if isinstance(node, ast.Name):
+            return node.id in {*columns, *_FUNCTIONS, "np"}
         named = node.func if isinstance(node, ast.Call) else node
         return isinstance(node, _PLAIN) or ast.unparse(named) in _FUNCTIONS
 
-    return all(map(is_known, _nodes(formula)))
+    # Where backticks meet quotes, formulaic might take for code what is read here as a name.
+    is_mixed = any("`" in text and {"'", '"'} & set(text) for text in _expressions(formula))
+    return not is_mixed and all(map(is_known, _nodes(formula)))
 
 
-def arguments_of(function: str, formula: str) -> set[object]:
+def arguments_of(function: str, formula: str) -> set[str]:
     """The columns that the formula passes straight to a function."""
     calls = [node for node in _nodes(formula) if isinstance(node, ast.Call) and node.args]
     firsts = [call.args[0] for call in calls if ast.unparse(call.func) == function]
-    return {getattr(first, "id", getattr(first, "value", None)) for first in firsts}
+    return {str(getattr(first, "id", getattr(first, "value", ""))) for first in firsts}
 
 
 def coded_like(formula: str, training: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,8 @@ from omistat_containers.arrays import Floats
 from omistat_containers.outcome import SurvivalOutcome
 from omistat_methods.survbal.hazards.regression import LOG_TIME_MODELS, Regression, wald_pvalue
 
+_UNBOUNDED_SE = 20  # per standard deviation: the likelihood is flat, or has no maximum
+
 
 @dataclass(frozen=True)
 class ScoreEffect:
@@ -24,9 +26,11 @@ class ScoreEffect:
         return float(wald_pvalue(self.coef / self.se))
 
     def hazard_ratios(self) -> Floats:
-        """The estimate, and its 95% limits."""
+        """The estimate and its 95% limits; NaN if the events are too few to bound it."""
+        if not self.se < _UNBOUNDED_SE:
+            return np.full(3, np.nan)
         margin = scipy.special.ndtri(0.975) * self.se
-        return np.exp(np.minimum(self.coef + np.array([0, -margin, margin]), 700))
+        return np.exp(self.coef + np.array([0, -margin, margin]))
 
 
 def score_effect(regression: Regression, score: Floats) -> ScoreEffect:
@@ -46,4 +50,6 @@ def calibration_slope(model: str, outcome: SurvivalOutcome, linear: Floats) -> f
     if np.ptp(linear) == 0 or (model in LOG_TIME_MODELS and not outcome.time.all()):
         return math.nan
     regression = Regression(model, outcome, np.empty((len(outcome), 0)))
-    return score_effect(regression, standardised(linear)).coef / linear.std()
+    effect = score_effect(regression, standardised(linear))
+    is_bounded = regression.is_parametric or effect.se < _UNBOUNDED_SE
+    return effect.coef / linear.std() if is_bounded else math.nan

@@ -60,12 +60,8 @@ def draw(
         random.standard_normal((n_sweeps, n_slots)),
     )
     rows = np.empty((min(n_levels * n_taxa, 2 * n_sweeps * n_slots), n_taxa))
-    memory = (
-        rows,
-        np.zeros(n_levels * n_taxa + 1, np.int64),
-        *np.empty((2, n_taxa)),
-        np.empty(2 * n_taxa),
-    )
+    known = np.zeros(n_levels * n_taxa + 1, np.int64)
+    memory = rows, known, np.empty(len(target)), np.empty(n_taxa), np.empty(2 * n_taxa)
     level, taxon = np.zeros(n_sweeps, np.int64), np.full((n_sweeps + 1, n_slots), _EMPTY)
     effect = np.zeros(taxon.shape)
     _sweep(*model, *noise, *memory, level, taxon, effect)
@@ -80,7 +76,11 @@ def draw(
 def _totals(taxon: Ints, effect: Floats, group: Ints, shape: tuple[int, int]) -> Floats:
     """Groups × taxa: the sums of b over the sweeps of each group."""
     cells = group[:, None] * shape[1] + np.maximum(taxon, 0)
-    return np.bincount(cells.ravel(), effect.ravel(), math.prod(shape)).reshape(shape)
+    return (
+        np.bincount(cells.ravel(), effect.ravel(), math.prod(shape))
+        .astype(float, copy=False)
+        .reshape(shape)
+    )
 
 
 @kernel(reorder_sums=True)

@@ -14,8 +14,10 @@ from omistat_containers.units import COUNTS, ValueSummary
 from omistat_methods.preprocessing.composition import Composition, TableKind, read_composition
 from omistat_methods.preprocessing.zeros import ZeroPrior, Zeros, with_pseudocount
 
-# DADA2 reports nothing below a few reads, and MetaPhlAn below about a hundred.
-_READS_AT_LIMIT = 10
+# This sets how far below a profile's detection limit its zeros are put. MetaPhlAn's limit is a few
+# hundred reads, and with ten a held-out C-index on such a table was 0.01 lower.
+_READS_AT_LIMIT = 100
+_COARSEST_LIMIT = 0.1  # a profile whose rare taxa are this common looks like ten reads
 _HANDFUL = 100  # with fewer reads, even a taxon at 1% is as likely missed as seen
 
 
@@ -65,11 +67,10 @@ def read_taxa(selection: Selection) -> TaxonTable:
     composition = read_composition(selection)
     summary = ValueSummary.of(all_features(selection).matrix)
     table = TaxonTable(selection, composition, summary.totals if summary.units == COUNTS else None)
-    if (shallow := table.depth < _HANDFUL).any():
-        known = table.totals is not None or composition.kind == "counts"
-        fault = (
-            f"under {_HANDFUL} reads" if known else f"no rare taxa, as if under {_HANDFUL} reads"
-        )
+    shallow, fault = table.depth < _HANDFUL, f"under {_HANDFUL} reads"
+    if table.totals is None and composition.kind == "profiles":
+        shallow, fault = composition.limits > _COARSEST_LIMIT, "no rare taxa, as from a few reads"
+    if shallow.any():
         warn(
             f"Found {counted(shallow.sum(), 'sample')} with {fault}: "
             f"{listing(selection.samples[shallow])}. Their log abundances are mostly guesswork.",

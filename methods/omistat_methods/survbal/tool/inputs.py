@@ -161,7 +161,12 @@ def deal_folds(patients: Patients, cv: int, rng: Rng) -> Ints:
             "Choose another number of folds, or 0.",
             argument="cv",
         )
-    return deal(patients.outcome, cv or min(_DEFAULT_FOLDS, n), seeds(rng, 1)[0])
+    outcome, count, seed = patients.outcome, cv or min(_DEFAULT_FOLDS, n), seeds(rng, 1)[0]
+    n_strata = len(outcome.strata)
+    if n_strata >= count and n < 2 * count * n_strata:
+        # Matched sets stay whole, or no two samples would share both a fold and a stratum.
+        return (np.random.default_rng(seed).permutation(n_strata) % count)[outcome.stratum]
+    return deal(outcome, count, seed)
 
 
 def keep_taxa(selection: Selection, rule: TaxonFilter, most: float = np.inf) -> KeptTaxa:

@@ -10,6 +10,8 @@ from omistat_methods.common.shuffling import MOST_REPLICATES
 from omistat_methods.preprocessing.zeros import Zeros
 from omistat_methods.survbal.hazards.regression import HAZARD_MODELS, Model
 
+DEFAULT_FDR = 0.1  # survival studies have few events, and at 0.05 would seldom name a taxon
+
 
 @dataclass(frozen=True)
 class SurvivalModel:
@@ -87,6 +89,14 @@ class Inference:
         check_number("n_permutations", self.n_permutations, 0, MOST_REPLICATES, whole=True)
         check_number("n_subsamples", self.n_subsamples, 0, MOST_REPLICATES, whole=True)
         check_number("cv", self.cv, 0, whole=True)
+        if not self.has_signature and (self.fdr != DEFAULT_FDR or not self.adjust_depth):
+            name = "fdr" if self.adjust_depth else "adjust_depth"
+            raise InputError(
+                (Argument(name, bare=True), " has no effect without permutations or folds."),
+                "Leave it out.",
+                ("Or fit the signature, with ", Argument("cv", 5), "."),
+                argument=name,
+            )
         if 0 < self.n_permutations < 1 / self.alpha - 1:
             warn(
                 f"With {self.n_permutations} permutations the p-value cannot reach {self.alpha}.",

@@ -222,10 +222,10 @@ def _validation(
     run: Run, table: TaxonTable, outcome: SurvivalOutcome, stored: Stored, was_trained_on: Bools
 ) -> Stored:
     """Judge the leading score beside the covariates, whose effects are estimated afresh."""
-    if was_trained_on.any():
+    if len(reused := table.selection.samples[was_trained_on]):
         warn(
-            f"{counted(was_trained_on.sum(), 'sample')} also trained the scores, which makes this "
-            f"validation too optimistic: {listing(table.selection.samples[was_trained_on])}.",
+            f"{counted(len(reused), 'sample')} also trained the scores, which makes this "
+            f"validation too optimistic: {listing(reused)}.",
             ("Leave them out with ", Argument("mask_obs"), "."),
         )
     leading, balance = StoredModel.chosen(run), StoredModel(run, v.OF_BALANCE)
@@ -234,7 +234,8 @@ def _validation(
     cox = adjusted_model(regression, table.depth if run.params.get("adjust_depth") else None)
     score = stored[leading.of.values]
     effect = score_effect(cox, standardised(leading.risk_direction * score))
-    found = outcome_variables(outcome) | {
+    found: Stored = {
+        **outcome_variables(outcome),
         **dict(zip(v.HAZARD_RATIOS, effect.hazard_ratios(), strict=True)),
         v.PVALUE: effect.pvalue,
         v.SIGNIFICANT: effect.pvalue <= run.params["alpha"] and effect.coef > 0,

@@ -88,7 +88,8 @@ def signature_stage(
     depths = (table.implied_depth, table.depth) if inference.adjust_depth else (None, None)
     unit_free, cox = (adjusted_model(regression, depth) for depth in depths)
     signature = fit_signature(unit_free, logs, fold, streams.signature, runner)
-    significant, tested = signature.significant(inference.fdr), {}
+    significant = signature.significant(inference.fdr)
+    tested: Stored = {}
     if inference.n_permutations:
         test = score_test(cox, logs, inference.n_permutations, streams.test, runner)
         significant &= test.pvalue <= inference.alpha

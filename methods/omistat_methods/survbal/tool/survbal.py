@@ -13,7 +13,7 @@ from omistat_methods.survbal.results import findings, procedure
 from omistat_methods.survbal.tool import stages
 from omistat_methods.survbal.tool import variables as v
 from omistat_methods.survbal.tool.inputs import MOST_TAXA, deal_folds, keep_taxa, read_patients
-from omistat_methods.survbal.tool.options import Inference, SurvivalModel, TaxonFilter
+from omistat_methods.survbal.tool.options import DEFAULT_FDR, Inference, SurvivalModel, TaxonFilter
 
 _COMMUNITY_PERMUTATIONS = 999
 
@@ -35,7 +35,7 @@ def survbal(
     zeros: Zeros = "gbm",
     min_prevalence: float = 0.1,
     min_abundance: float = 0.0,
-    fdr: float = 0.1,
+    fdr: float = DEFAULT_FDR,
     adjust_depth: bool = True,
     stopping_pvalue: float = 0.15,
     selection: SizeRule = "min_decrement",
