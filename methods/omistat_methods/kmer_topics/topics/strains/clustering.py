@@ -7,7 +7,7 @@ from scipy import sparse
 
 from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.common.progress import Progress
-from omistat_methods.kmer_topics.topics.profiles import SAME, leaders
+from omistat_methods.kmer_topics.topics.profiles import SAME, distance, leaders
 from omistat_methods.kmer_topics.topics.strains.word_model import (
     ACCESSORY_PRESENCE,
     USUAL_PRESENCE,
@@ -24,6 +24,8 @@ _FIRST_WORDS, _WORDS_A_CLUSTER, _MOST_WORDS = 10_000, 200, 100_000
 _SAME_DEPTH = 1.28  # the ratio within which noise cuts one cluster in two
 _ALIKE = 0.35  # a profile this close to a known one is no news
 _GROWTH = 1.05  # strains yield a trickle of new profiles without end
+_LEAST_INFORMATION = 0.15  # of what it takes to say which of two clusters a word is in
+_NEIGHBOURS, _COMPARED_WORDS = 2, 5000
 _DEVIANCE_BY_CHANCE = 0.7  # half the deviance of a count that fits
 
 
@@ -86,6 +88,7 @@ def cluster_words(counts: sparse.csr_array, rng: np.random.Generator) -> WordClu
             progress.advance()
             if n_idle == _PATIENCE:
                 break
+    clusters = _improved(_rejoined(clusters, table), table, settled=True)
     return replace(clusters, trace=tuple(trace))
 
 
@@ -107,6 +110,37 @@ def _seeded(
     sizes = np.tile([[0.5], [0.1]], n_seeds) / len(depths)
     presence = np.append(clusters.presence, np.full(n_seeds, 0.8))
     return WordClusters(depths, presence, np.hstack([clusters.sizes, sizes]))
+
+
+def _rejoined(clusters: WordClusters, table: BinnedCounts) -> WordClusters:
+    """Join neighbours between which the counts can hardly tell.
+
+    Giving each word to one cluster can cut a shallow genome in two, along little but noise.
+    """
+    labels, is_core, _ = clusters.assign(table)
+    depths, presence, sizes = (
+        clusters.depths.copy(),
+        clusters.presence.copy(),
+        clusters.sizes.copy(),
+    )
+    kept = np.ones(len(depths), bool)
+    for small in np.argsort(sizes[0], kind="stable"):
+        others = np.flatnonzero(kept & (np.arange(len(kept)) != small))
+        for near in others[np.argsort(distance(depths[small], depths[others])[0])[:_NEIGHBOURS]]:
+            pair = [small, near]
+            words = np.flatnonzero(is_core & np.isin(labels, pair))[:_COMPARED_WORDS]
+            mix = np.vstack([np.eye(2), sizes[0, pair] / sizes[0, pair].sum()])
+            three, held = mix @ depths[pair], mix @ presence[pair]
+            part = BinnedCounts.of(table.counts[words])
+            chances = log_chances(part.levels, three[..., None], held[:, None, None])
+            runs = part.scores(chances, np.log([*mix[2], 1]))
+            gain = sum((np.logaddexp(s[:, 0], s[:, 1]) - s[:, 2]).sum() for _, s in runs)
+            if gain <= _LEAST_INFORMATION * len(words) * -(mix[2] @ np.log(mix[2])):
+                depths[near], presence[near], kept[small] = three[2], held[2], False
+                sizes[:, near] += sizes[:, small]
+                labels[labels == small] = near
+                break
+    return WordClusters(depths[kept], presence[kept], sizes[:, kept])
 
 
 def _improved(clusters: WordClusters, table: BinnedCounts, *, settled: bool) -> WordClusters:
