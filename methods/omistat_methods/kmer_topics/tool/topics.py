@@ -109,5 +109,9 @@ def _variables(selection: Selection, inputs: TopicInputs, fit: TopicFit) -> v.To
             v.CANONICAL: counted_as.canonical,
             v.SCALED: counted_as.scaled,
         }
-    used = {v.MODEL: inputs.model, v.MIN_COUNT: inputs.min_count, v.N_USED: len(inputs.words)}
+    used: v.TopicVariables = {
+        v.MODEL: inputs.model,
+        v.MIN_COUNT: inputs.min_count,
+        v.N_USED: len(inputs.words),
+    }
     return variables | used | fit.details

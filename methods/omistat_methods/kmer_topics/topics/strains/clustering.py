@@ -149,7 +149,7 @@ def _improved(clusters: WordClusters, table: BinnedCounts, *, settled: bool) -> 
     n_clusters = len(clusters.depths)
     histograms = table.histograms(np.where(is_core, labels, -1), n_clusters)
     depths, presence = improved_depths(histograms, table.levels, clusters.depths, clusters.presence)
-    n_core = np.bincount(labels, is_core, n_clusters)
+    n_core = histograms[:, 0].sum(axis=1)
     kept = n_core >= min(n_core.max(), _FEWEST_WORDS if settled else _FEWEST_SETTLING_WORDS)
     if settled:
         leader = leaders(depths, n_core, SAME, _SAME_DEPTH)

@@ -60,7 +60,7 @@ def link_clusters(depths: Floats, n_words: Floats) -> Links:
     for cluster in np.flatnonzero(usual):
         so_far = belongs[cluster] @ genomes + 1e-9
         to_beat, _ = distance(depths[cluster], so_far * depths[cluster].sum() / so_far.sum())
-        parts = _summands(depths[cluster], genomes, min(_SUM, _BETTER * to_beat))
+        parts = _summands(depths[cluster], genomes, min(_SUM, _BETTER * float(to_beat)))
         if parts.any():
             belongs[cluster] = parts
     copies = belongs * usual[:, None]

@@ -40,7 +40,7 @@ class BinnedCounts:
             _LEVEL_RATIO
         )
         steps = np.rint(_EXACT_LEVELS * _LEVEL_RATIO ** np.arange(n_steps + 2))
-        levels = np.append(np.arange(_EXACT_LEVELS), steps)
+        levels = np.append(np.arange(_EXACT_LEVELS, dtype=float), steps)
         level = np.searchsorted((levels[1:] + levels[:-1]) / 2, counts.data)
         columns = (counts.indices * len(levels) + level).astype(counts.indptr.dtype)
         shape = counts.shape[0], counts.shape[1] * len(levels)
