@@ -29,7 +29,7 @@ DEFAULTS = {
     "copy": False,
     "rng": 0,
 }
-OWN_DEFAULTS = {"tl.survbal": {"fdr"}}
+OWN_DEFAULTS = {"tl.ascend": {"fdr"}, "tl.survbal": {"fdr"}}
 OTHER_SPELLINGS = {"seed", "random_state", "inplace", "n_threads", "modality", "fitted_key", "axes"}
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from ascend_accuracy import pooled, show
 from measure import SHARED
+from scipy.special import ndtri
 
 import omistat as om
 
@@ -72,7 +73,7 @@ def geuvadis(n_genes=40, seeds=range(30)):
     modes = {"default": {}, "cis": cis, "published": {"mode": "published"}}
     rows = {}
     for study, values, p_edge in [
-        ("edges on logs", np.log(expression + expression[expression > 0].min() / 2), 0.05),
+        ("edges on normal scores", ndtri((expression.rank() - 0.5) / len(expression)), 0.05),
         ("edges on raw values", expression, 0.05),
         ("no edges", expression, 0),
     ]:

@@ -104,6 +104,12 @@ def test_features_without_a_position_are_named(mdata):
     np.testing.assert_array_equal(found, EXPECTED * (np.arange(10) >= 3)[:, None])
 
 
+def test_the_findings_count_claims_between_features_that_share_cis_markers(mdata):
+    om.tl.ascend(mdata, "z", "x", positions=GENES.assign(chromosome=1), cis_window=10_000)
+    n_direct = (om.get.ascend_df(mdata)["rule"] == "R1").sum()
+    assert f"share cis markers: {n_direct}." in om.get.summary(mdata)
+
+
 def test_a_copy_hands_its_position_to_the_marker_that_stands_in_for_it(mdata):
     z, x = mdata["z"].to_df(), mdata["x"].to_df()
     elsewhere = MARKERS.rename(index="far_{}".format).assign(chrom="22")

@@ -39,6 +39,11 @@ def _weighed(nodes: Nodes, counts: dict[Relation, int]) -> list[Sentence]:
             f"Features that a cis marker helps to predict: {run[v.N_CIS_FEATURES]:,} of "
             f"{len(run.features):,}."
         )
+    if n_local := run[v.N_LOCAL_CLAIMS]:
+        sentences.append(
+            f"Direct claims between features that share cis markers: {n_local:,}. Doubt these "
+            "most, since one variant may act on both."
+        )
     if run[SCALE_USED] != "as_is":
         sentences.append(scale_sentence(run[SCALE_USED]))
     if n_claims:
@@ -67,9 +72,8 @@ def _why_few(nodes: Nodes, counts: dict[Relation, int]) -> list[Sentence]:
     reasons = []
     if n_blurred := run[v.N_BLURRED_PAIRS]:
         reasons.append(
-            f"in {counted(n_blurred, 'pair')} the markers move both features, but these correlate "
-            "less than a cause and its effect would, as with measurement error or a source that "
-            "only tracks the true cause"
+            f"in {counted(n_blurred, 'pair')} one feature looks like a cause with measurement "
+            "error, or like a bystander that only tracks the true cause"
         )
     if counts["confounded"]:
         reasons.append(f"hidden causes explain {counted(counts['confounded'], 'pair')}")
@@ -145,6 +149,8 @@ def procedure(run: Run) -> str:
     """What a run did."""
     params, weighed = run.params, v.PROBABILITY in run
     covariates = [*as_columns(params["adjust"]), *as_columns(params["formula"])]
+    ranked = params["correlation"] == "rank"
+    tells_scale = weighed and not (ranked and run[SCALE_USED] == "as_is")
     if weighed:
         method = "omistat's own, unreviewed extension of ASCEND"
     elif params["mode"] == "published":
@@ -156,10 +162,8 @@ def procedure(run: Run) -> str:
         f"{params['foreground']!r} were inferred with {method} from "
         f"{counted(len(run.samples), 'sample')}, with "
         f"{counted(run[v.N_BACKGROUND], 'feature')} of {params['background']!r} as background.",
-        scale_sentence(run[SCALE_USED], zeros=True) if weighed else "",
-        "Values were replaced by the normal scores of their ranks."
-        if params["correlation"] == "rank"
-        else "",
+        scale_sentence(run[SCALE_USED], zeros=True) if tells_scale else "",
+        "Values were replaced by the normal scores of their ranks." if ranked else "",
         f"Both tiers were adjusted for {listing(covariates, 30)}." if covariates else "",
         f"Background features were prescreened at a false discovery rate of {params['prescreen']}.",
         *(_weighing_steps(run) if weighed else _voting_steps(run)),

@@ -74,6 +74,7 @@ N_BACKGROUND_DUPLICATE: Variable[int] = Variable("n_background_duplicate")
 # These are among a mode's `statistics`, which are stored under their own names.
 N_TESTS: Variable[int] = Variable("n_tests")
 N_BLURRED_PAIRS: Variable[int] = Variable("n_blurred_pairs")
+N_LOCAL_CLAIMS: Variable[int] = Variable("n_local_claims")
 N_CIS_FEATURES: Variable[int] = Variable("n_cis_features")
 N_GUARDED_FEATURES: Variable[int] = Variable("n_guarded_features")  # schema 1 only
 

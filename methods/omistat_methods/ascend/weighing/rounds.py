@@ -49,7 +49,8 @@ def weigh_ancestry(tiers: ScreenedTiers, runner: Runner, *, fdr: float) -> Ances
     ancestral[~(claimed | confounded | unrelated)] = pvalue[~testable] = np.nan
     for values in (probability, qvalue):
         np.fill_diagonal(values, np.nan)
-    witnesses = _witnesses(pool, last.table, claims & ~by_path)
+    links = claims & ~by_path
+    witnesses = _witnesses(pool, last.table, links)
     return Ancestry(
         ancestral=ancestral,
         pvalue=pvalue,
@@ -63,6 +64,7 @@ def weigh_ancestry(tiers: ScreenedTiers, runner: Runner, *, fdr: float) -> Ances
             "n_tests": evidence.n_weighings,
             "n_weighed_pairs": pairs.tracked.shape[1] + pairs.deferred.shape[1],
             "n_blurred_pairs": int((explained.blurred & ~claimed).sum()) // 2,
+            "n_local_claims": sum((pool.cis[a] & pool.cis[b]).any() for a, b in np.argwhere(links)),
             "n_background_kept": len(pool.values) - len(claims),
             "n_cis_features": sum(pool.cis[j, b.members].any() for j, b in enumerate(blankets)),
         },
