@@ -95,9 +95,7 @@ def select(
     return selection
 
 
-def align(
-    first: Selection, second: Selection, missing: Missing = "drop"
-) -> tuple[Selection, Selection]:
+def align(first: Selection, second: Selection) -> tuple[Selection, Selection]:
     """Two modalities on the samples that have both, in the order of the first."""
     if first.samples.equals(second.samples):
         return first, second

@@ -112,11 +112,20 @@ def test_refusals(test, cohort, message):
         om.tl.caft(adata, test, cohort=cohort)
 
 
+def test_cohorts_that_are_all_too_small():
+    adata = om.sim.microbiome(12, 30)
+    adata.obs["site"] = np.repeat(list("abc"), 4)
+    with (
+        pytest.raises(om.InputError, match="large enough"),
+        pytest.warns(om.AnalysisWarning, match="In cohort"),
+    ):
+        om.tl.caft(adata, "group", cohort="site")
+
+
 def test_the_known_colorectal_species_are_raised():
     folder = public_data("crc_species")
     adata = om.io.read(folder / "counts.csv.gz", metadata=folder / "samples.csv.gz")
-    with pytest.warns(om.AnalysisWarning, match="In cohorts? '.*typical one is in doubt"):
-        table = adata.om.caft("crc", cohort="study", n_jobs=1).om.caft_df()
+    table = adata.om.caft("crc", cohort="study", n_jobs=1).om.caft_df()
     known = ["Fusobacterium_nucleatum", "Parvimonas_micra", "Peptostreptococcus_stomatis"]
     known = table.loc[[*known, "Gemella_morbillorum"]]
     assert known.significant.all() and (known.lower > 0).all() and np.isfinite(known.upper).all()

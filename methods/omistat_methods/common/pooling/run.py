@@ -52,6 +52,7 @@ def write_pooled(
     copy: bool,
     correction: str = "bh",
     more: Mapping[Variable[Any], Any] | None = None,
+    findings: Callable[[Run], Sequence[Sentence]] = pooled_findings,
     procedure: Callable[[Run], str] | None = None,
 ) -> Container | None:
     """The rest of a `tl` function that was given `cohort`, which `selection.obs` must hold.
@@ -66,7 +67,7 @@ def write_pooled(
     if not enough.any():
         raise InputError(
             "No feature could be tested in two cohorts.",
-            "Check that the cohorts name their features alike.",
+            "Check that the cohorts are large enough, and name their features alike.",
         )
     pooled = pool(effects[enough], se[enough])
     qvalue = adjust_pvalues(pooled.pvalue, correction)
@@ -107,7 +108,7 @@ def write_pooled(
         key=key,
         copy=copy,
         tested=enough,
-        findings=pooled_findings,
+        findings=findings,
         procedure=procedure,
     )
 
@@ -131,7 +132,7 @@ def _by_cohort(
         known = np.isfinite(effect) & np.isfinite(error) & (error > 0)
         rows = selection.features.get_indexer(part.selection.features[known])
         effects[rows, column], se[rows, column] = effect[known], error[known]
-    return effects, se, next(iter(labels))
+    return effects, se, next(iter(labels), "")
 
 
 def _estimates(

@@ -11,7 +11,7 @@ from omistat_methods.common.pooling.cohorts import CohortPart
 from omistat_methods.common.pooling.random_effects import normal_se
 from omistat_methods.common.pooling.run import CohortEstimate, write_pooled
 from omistat_methods.common.tasks import Runner
-from omistat_methods.famt.results import methods_text
+from omistat_methods.famt.results import methods_text, wording
 from omistat_methods.famt.testing.reported import Reported
 from omistat_methods.famt.tool import variables as v
 from omistat_methods.famt.tool.analysis import analyse_robust
@@ -66,6 +66,7 @@ def pool_cohorts(
         key=key,
         copy=copy,
         more={v.COHORT_SCALE: scales},
+        findings=wording.findings,
         procedure=methods_text.procedure,
     )
 
