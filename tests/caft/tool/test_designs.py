@@ -153,6 +153,7 @@ def test_cohorts_pool_their_own_fits_and_skip_a_tiny_one():
 def test_groups_without_shared_taxa_are_compared_by_relative_abundance(adata):
     adata.X[::2, :26] = adata.X[1::2, 26:] = 0
     with pytest.warns(om.AnalysisWarning, match="share too few taxa"):
-        found = table(adata).query("n_present > 20")
+        found = adata.om.caft("group").om.caft_df().query("n_present > 20")
+    assert "compared by relative abundance" in om.get.methods_text(adata)
     assert found["significant"].all()
     assert (found["log2fc"].abs() > 3).all()

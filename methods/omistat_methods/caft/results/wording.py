@@ -131,6 +131,8 @@ def _detection_steps(run: Run) -> list[str]:
     ]
     if run[v.TABLE_KIND] == "profiles":
         steps.append("Any samples far shallower than the rest were allowed for by a covariate.")
+    if not run[v.HAS_TYPICAL]:
+        steps.append("Groups that shared few taxa were compared by relative abundance instead.")
     if run[v.HAS_INTERACTION]:
         steps.append("Interactions were tested by comparing fold changes fitted within levels.")
     if CONTRAST_PVALUE in run:

@@ -81,6 +81,7 @@ def default_variables(
         v.DF: len(hypothesis.gamma),
         v.TABLE_KIND: _kind(fitter.table),
         v.SUBJECT_LAYOUT: " or ".join(layouts),
+        v.HAS_TYPICAL: all(fit.has_typical for fit in fits),
         v.HAS_INTERACTION: any(contrast.baseline for contrast in plan.contrasts),
     }
     if len(fits) > 1:

@@ -41,6 +41,7 @@ NULL_VALUE: Variable[Floats] = Variable("b", CONTRAST)
 # The default mode.
 TABLE_KIND: Variable[str] = Variable("table_kind")
 SUBJECT_LAYOUT: Variable[str] = Variable("subject_layout")
+HAS_TYPICAL: Variable[bool] = Variable("has_typical")
 HAS_INTERACTION: Variable[bool] = Variable("has_interaction")
 WEIGHT: Variable[Floats] = Variable("weight", FEATURE)
 SCORE_Z = tuple(contrast_variable(f"z_{name}") for name in SCORE_NAMES)
