@@ -106,7 +106,6 @@ def test_errors_appear_beside_their_input(visit, address, tmp_path, scratch):
     page.set_input_files("#metadata", bad | {"buffer": short})
     expect(page.locator("#problem_metadata")).to_contain_text("absent from a file: Leave them out")
     expect(page.locator("#problem_table")).to_be_empty()
-    page.click("#more_files summary")
     page.select_option("#read_missing", "drop")
     expect(page.locator("#overview")).to_contain_text("19 samples")
     expect(page.locator("#overview .warning")).to_contain_text(adata.obs_names[0])

@@ -30,7 +30,8 @@ $(document).on("shiny:value", ({ name, value }) => {
   const output = document.getElementById(name);
   if (!output || !value?.html) return;
   if (name.startsWith("problem_")) {
-    output.closest("details")?.setAttribute("open", "");
+    const form = output.closest("details") ?? output.closest("#files")?.querySelector("details");
+    form?.setAttribute("open", ""); // where the remedies for a file are, too
     setTimeout(() => output.firstElementChild?.scrollIntoView({ block: "center" }), 100);
   } else if (name === "results") {
     setTimeout(() => document.getElementById("tab").scrollIntoView({ block: "start" }), 100);

@@ -57,7 +57,7 @@ def _data_step() -> TagList:
     return TagList(
         tags.h2("1. Data"),
         ui.input_select("origin", "Data to analyse", {UPLOAD: "My own files"} | examples),
-        ui.panel_conditional(f"input.origin == '{UPLOAD}'", *files[:2], more),
+        ui.panel_conditional(f"input.origin == '{UPLOAD}'", tags.div(*files[:2], more, id="files")),
         ui.output_ui("features"),
     )
 

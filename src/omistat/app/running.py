@@ -113,8 +113,9 @@ class RunningStep:
         visit = self._visit
         if isinstance(result, tuple):
             name, error = result
-            if error.field and visit.input.method() == name and visit.loaded() is not None:
-                visit.problems.set({f"{name}_{error.field}": str(error)})
+            is_hidden = error.field.startswith("read_") and visit.input.origin() in visit.methods
+            if visit.input.method() == name and visit.loaded() is not None and not is_hidden:
+                visit.problems.set({error.field: str(error)})
             else:
                 visit.problems.set({"run": f"{visit.methods[name].title}: {error}"})
             return
@@ -137,7 +138,10 @@ class RunningStep:
                 message = error.message
         fields = [f for f in forms.fields(self._visit.methods[job.method]) if f.name in values]
         text = self._visit.workspace.without_paths(message.worded(forms.speller(fields)))
-        return job.method, FieldError(forms.blame(fields, message, values) or "", text)
+        if name := forms.blame(fields, message, values):
+            return job.method, FieldError(f"{job.method}_{name}", text)
+        name = forms.blame(forms.READING, message, {})
+        return job.method, FieldError(f"read_{name}" if name else "run", text)
 
     def _note_progress(self, state: jobs.ProgressState) -> None:
         self._progress = state

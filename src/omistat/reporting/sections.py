@@ -109,11 +109,12 @@ def section_of(
         ]
         figures = draw(run, plots, suffixes)
     live = {str(message): message.worded(spell) for message in [*warnings, *later_warnings]}
+    said = [*shown.findings, *(line for line in sentences(run) if line not in shown.findings)]
     stem = re.sub(r"\W+", "-", f"{run.key} {options.get('pair', run.question)}")
     return Section(
         title=method.title,
         question=run.question,
-        findings=[worded(sentence, spell) for sentence in [*shown.findings, *sentences(run)]],
+        findings=[worded(sentence, spell) for sentence in said],
         figures=figures,
         table=shown.table,
         order=None
