@@ -45,5 +45,6 @@ def saved(page, link, folder):
 
 
 def column(page, name):
+    page.locator("results-table th").first.wait_for()
     headers = page.locator("results-table th").all_inner_texts()
     return page.locator(f"results-table tbody td:nth-child({headers.index(name) + 1})")
