@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from omistat_containers.arrays import Bools, Floats, Ints
-from omistat_methods.common.feature_tests import is_significant
 from omistat_methods.common.tasks import Rng, Runner, seeds
 from omistat_methods.survbal.hazards.curves import Predictor
 from omistat_methods.survbal.hazards.regression import Regression
@@ -31,10 +30,6 @@ class Signature:
     held_out: Floats
     """Each sample's score by weights fitted without its fold, on the scale of `score`."""
     fold: Ints
-
-    def significant(self, fdr: float) -> Bools:
-        """The q-value is a mean, which could hide a taxon more likely wrong than right."""
-        return is_significant(self.confidence.qvalue, fdr) & (self.confidence.chance > 0.5)
 
     def effect(self, cox: Regression) -> ScoreEffect:
         """Only samples of one fold are compared, as only they share their weights."""

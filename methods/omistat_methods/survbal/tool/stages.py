@@ -11,7 +11,7 @@ from omistat_containers.errors import InputError, listing, warn
 from omistat_containers.messages import Argument, Function
 from omistat_containers.runs import Variable
 from omistat_containers.selection import as_columns
-from omistat_methods.common.feature_tests import QVALUE, STATUS
+from omistat_methods.common.feature_tests import QVALUE, STATUS, is_significant
 from omistat_methods.common.tasks import Rng, Runner, seeds
 from omistat_methods.community.sources import Community, sample_distances
 from omistat_methods.survbal import mirkat
@@ -88,7 +88,9 @@ def signature_stage(
     depths = (table.implied_depth, table.depth) if inference.adjust_depth else (None, None)
     unit_free, cox = (adjusted_model(regression, depth) for depth in depths)
     signature = fit_signature(unit_free, logs, fold, streams.signature, runner)
-    significant = signature.significant(inference.fdr)
+    confidence = signature.confidence
+    # A q-value is a mean, which could hide a taxon that is more likely wrong than right.
+    significant = is_significant(confidence.qvalue, inference.fdr) & (confidence.chance > 0.5)
     tested: Stored = {}
     if inference.n_permutations:
         test = score_test(cox, logs, inference.n_permutations, streams.test, runner)
@@ -100,9 +102,9 @@ def signature_stage(
             v.NULL_STATISTIC: test.null,
         }
     by_taxon: Stored = {
-        v.CONFIDENCE: signature.confidence.chance,
-        v.DIRECTION: signature.confidence.direction,
-        QVALUE: signature.confidence.qvalue,
+        v.CONFIDENCE: confidence.chance,
+        v.DIRECTION: confidence.direction,
+        QVALUE: confidence.qvalue,
         v.SIGNIFICANT_TAXON: significant,
         v.WEIGHT: signature.weight,
     }
