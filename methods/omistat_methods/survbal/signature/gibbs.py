@@ -61,10 +61,10 @@ def draw(
     )
     rows = np.empty((min(n_levels * n_taxa, 2 * n_sweeps * n_slots), n_taxa))
     known = np.zeros(n_levels * n_taxa + 1, np.int64)
-    memory = rows, known, np.empty(len(target)), np.empty(n_taxa), np.empty(2 * n_taxa)
+    memory = np.empty(len(target)), np.empty(n_taxa), np.empty(2 * n_taxa)
     level, taxon = np.zeros(n_sweeps, np.int64), np.full((n_sweeps + 1, n_slots), _EMPTY)
     effect = np.zeros(taxon.shape)
-    _sweep(*model, *noise, *memory, level, taxon, effect)
+    _sweep(*model, *noise, rows, known, *memory, level, taxon, effect)
 
     level, taxon, effect = level[_BURN_IN:], taxon[_BURN_IN + 1 :], effect[_BURN_IN + 1 :]
     sparse = _totals(taxon, effect, level, (n_levels, n_taxa))

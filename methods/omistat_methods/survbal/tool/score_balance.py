@@ -204,7 +204,7 @@ def _check_taxa(run: Run, taxa: pd.Index, found: Bools) -> None:
         )
     if not found.all() and (has_signature(run) or run.params["zeros"] == "gbm"):
         warn(
-            f"{counted(np.sum(~found), 'training taxon', 'training taxa')} outside the balance "
+            f"{counted(len(taxa[~found]), 'training taxon', 'training taxa')} outside the balance "
             f"count as zero, being absent here: {listing(taxa[~found])}.",
             "If they were filtered out, score the whole table instead.",
         )
