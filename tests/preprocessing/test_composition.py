@@ -61,7 +61,8 @@ def test_printed_digits_and_close_values_are_not_reads(shares):
 def test_masked_taxa_inform_the_reading(reads):
     adata, common = ad.AnnData(reads), np.arange(120) < 3
     table = read_composition(select(adata, mask_var=common))
-    assert_allclose(table.shares().toarray(), (reads / reads.sum(axis=1, keepdims=True))[:, :3])
+    assert_array_equal(table.values.toarray(), reads[:, :3])
+    assert_array_equal(table.totals, reads.sum(axis=1))
 
 
 @pytest.mark.parametrize(

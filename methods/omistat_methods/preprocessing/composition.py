@@ -54,10 +54,6 @@ class Composition:
         """The number of samples that hold each taxon."""
         return np.diff(self.values.indptr).astype(np.int64)
 
-    def shares(self) -> sparse.csc_array:
-        """The relative abundances."""
-        return _divided(self.values, self.totals)
-
     def from_floor(self) -> "Composition":
         """Denoised reads as counts, less those below the floor. Other tables stay as they are."""
         if self.depths is None:
