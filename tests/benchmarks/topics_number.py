@@ -1,4 +1,4 @@
-"""How often the number of topics is chosen rightly.
+"""How often the general model chooses the right number of topics.
 
 python tests/benchmarks/topics_number.py
 """
@@ -8,7 +8,6 @@ from collections import Counter
 
 import anndata as ad
 import numpy as np
-from topics_cases import CASES
 
 import omistat as om
 
@@ -28,11 +27,6 @@ def taxa(n_topics, n_samples, n_taxa, depth, shape, seed):
 
 
 warnings.simplefilter("ignore", om.AnalysisWarning)
-for name in ("base", "alpha_5", "1000_reads", "close_strains"):
-    tables = (
-        om.io.count_kmers(CASES[name].study(seed).reads, scaled=20, n_jobs=1) for seed in SEEDS
-    )
-    print(f"{name}, 12 genomes:", dict(Counter(map(chosen, tables))), flush=True)
 for setting in ((1, 40, 100, 2000, 2), (5, 60, 300, 3000, None), (4, 60, 300, 3000, 0.5)):
     found = Counter(chosen(taxa(*setting, seed)) for seed in SEEDS)
     print("{} topics, {} x {}, depth {}, gamma shape {}:".format(*setting), dict(found))
