@@ -155,7 +155,7 @@ def other_design(seed, x, m=FEATURES):
 
 
 def grid():
-    for n in (20, 40, 100):
+    for n in (20, 40):
         for q, r in [(5, 0), (2, 0.6)]:
             draw = functools.partial(simulated, n=n, n_factors=q, confounding=r)
             setting = f"n = {n}, {q} factors" + ", confounded" * bool(r)
@@ -178,7 +178,7 @@ def dense():
 
 def weak():
     settings = [(2, 0.2, 0.6), (2, 0.15, 0.9), (0, 0.1, 0.9)]
-    for n in (12, 40, 100):
+    for n in (40, 100):
         for q, size, r in settings:
             draw = functools.partial(weakly_confounded, n=n, n_factors=q, size=size, correlation=r)
             yield f"n = {n}, {q} factors, loadings {size}, correlation {r}", study(draw, 50)

@@ -1,5 +1,7 @@
 """Which scale a table is put on."""
 
+from pathlib import Path
+
 import anndata as ad
 import numpy as np
 import pytest
@@ -44,6 +46,11 @@ TABLES = {
 def test_tables_are_recognised(name):
     values, expected = TABLES[name]
     assert choose_scale(select(ad.AnnData(values))).name == expected
+
+
+def test_estimated_counts_of_a_few_abundant_genes_are_recognised():
+    adata = om.io.read(Path(__file__).parents[1] / "readers/cases/estimated_counts.tsv")
+    assert choose_scale(select(adata)).name == "counts"
 
 
 def test_size_factors_are_the_depths_whatever_the_mask():

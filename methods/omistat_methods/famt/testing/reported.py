@@ -15,6 +15,7 @@ from omistat_methods.famt.model.f_test import FTest
 from omistat_methods.famt.testing.diagnostics import chi_squared
 from omistat_methods.famt.testing.robust import RobustFit
 
+_FROM_EFFECTS = 1.25  # the inflation that a tenth of features with weak true effects can cause
 _BROAD = 2  # an inflation beyond what a factor too weak to find can cause
 _BROAD_WITHOUT_FACTORS = 3  # real effects align with leftover structure, but here there is little
 _EVIDENT, CLEAR, _CERTAIN = 0.05, 0.01, 1e-6  # levels of evidence, as p-values
@@ -48,7 +49,8 @@ class Reported:
 def is_confounded(fit: RobustFit) -> bool:
     """Whether the adjusted statistics are inflated by something other than true effects."""
     overlap, most = fit.overlap, _BROAD if fit.n_factors else _BROAD_WITHOUT_FACTORS
-    evident = min(overlap.association_pvalue, overlap.alignment_pvalue) < _EVIDENT
+    associated = overlap.association_pvalue < _EVIDENT and overlap.inflation > _FROM_EFFECTS
+    evident = associated or overlap.alignment_pvalue < _EVIDENT
     return overlap.alignment_pvalue < _CERTAIN or (1 < overlap.inflation <= most and evident)
 
 
