@@ -18,6 +18,7 @@ from omistat_methods.famt.tool import variables as v
 from omistat_methods.famt.tool.variables import FamtStatus
 from omistat_methods.preprocessing.scale import scale_sentence
 
+_MANY = 10  # differences that the factors explain, from which the first line counts them
 _UNTESTED = {
     "too few reads": [FamtStatus.TOO_FEW_COUNTS],
     "too few values": [FamtStatus.TOO_FEW_VALUES],
@@ -61,7 +62,8 @@ def _discoveries(run: Run, n_tested: int) -> list[Sentence]:
             else "Most features change, so the hidden factors cannot be told from the effect"
         )
         counts = f"{why}, and the test without them is reported."
-    if reading == Reading.RAW or not _overlaps(run):
+    explained = raw.sum() >= 2 * found.sum() + _MANY and run.params["mode"] == "robust"
+    if reading == Reading.RAW or not (explained or _overlaps(run)):
         return [opening, counts] if _has_factors(run) else [opening]
     others = np.sum(found & ~raw)
     opening = (
@@ -72,6 +74,12 @@ def _discoveries(run: Run, n_tested: int) -> list[Sentence]:
     )
     if run.params["overlap"] == "confounding" or run.params["control_genes"] is not None:
         return [opening, "As asked, the factors are read as confounders, and removed."]
+    if not _overlaps(run):
+        chance = (
+            "The factors' overlap with the tested variable could be chance "
+            f"(p = {run[v.ASSOCIATION_PVALUE]:.2g}). The column qvalue_raw leaves them in."
+        )
+        return [opening, chance]
     return [opening, *_choices(run, int(raw.sum()), int(adjusted.sum()))]
 
 
