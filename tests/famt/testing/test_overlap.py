@@ -95,3 +95,16 @@ def test_a_weak_confounder_is_rescaled():
 def test_dense_small_effects_are_not_rescaled():
     table = fitted(om.sim.factor_expression(100, n_factors=0, non_null=0.8, effect=0.3))
     assert table["pvalue"].equals(table["pvalue_raw"])
+
+
+def test_discoveries_that_mirror_the_loadings_make_a_run_ambiguous():
+    adata = om.sim.factor_expression(non_null=0, rng=2)
+    adata.var["changed"] = changed = np.arange(adata.n_vars) >= 800
+    x, loadings = 1.0 * (adata.obs["group"] == "treated"), adata.varm["true_loadings"][:, 0]
+    chance = np.polyfit(x, adata.obsm["true_scores"][:, 0], 1)[0]
+    adata.X += np.outer(x, loadings * (1.6 * changed - chance - 1.2))
+    with pytest.warns(om.AnalysisWarning, match="overlap the tested variable"):
+        om.tl.famt(adata, "group")
+    run = adata.uns["famt"]
+    assert run["association_pvalue"] > 0.01
+    assert run["discovery_r2"] > 0.8

@@ -10,10 +10,12 @@ import numpy as np
 import scipy
 
 from omistat_containers.arrays import Floats
+from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.famt.factors.spectrum import ResidualSpectrum
 
 SMALLEST_PVALUE = 1e-300
 _TAIL = 0.05  # of the null statistics: beyond it lie the true effects
+_DISCOVERY_FDR, _FEWEST_DISCOVERIES = 0.05, 20
 _LEAST_INFLATION = 1.1
 _CHANCE_INFLATION = 5.5  # over √m, about two standard errors of the estimate
 
@@ -49,6 +51,21 @@ def diagnose(
     clipped, far = np.nan_to_num(effects), pvalues < scipy.special.chdtrc(d, cut)
     clipped[:, far] *= np.sqrt(cut / chi_squared(pvalues[far], d))  # so true effects weigh little
     return Overlap(association, inflation, _alignment_pvalue(spectrum, axes, clipped))
+
+
+def discovery_r2(pvalues: Floats, effects: Floats, loadings: Floats) -> float:
+    """How well the loadings predict the adjusted effects of the discoveries (adjusted R²).
+
+    It is near 1 if the features that the fit took for null are the changed ones.
+    """
+    found = adjust_pvalues(pvalues) <= _DISCOVERY_FDR
+    count, q = int(found.sum()), len(loadings)
+    if not q or count < _FEWEST_DISCOVERIES + q:
+        return 0.0
+    x, y = (part - part.mean(axis=0) for part in (loadings[:, found].T, effects[:, found].T))
+    left = y - x @ np.linalg.lstsq(x.T @ x, x.T @ y)[0]
+    total = np.sum(y**2) / (count - 1)
+    return max(0.0, 1 - np.sum(left**2) / (count - 1 - q) / total) if total else 0.0
 
 
 def chi_squared(pvalues: Floats, df: int) -> Floats:

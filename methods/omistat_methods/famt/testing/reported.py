@@ -18,6 +18,7 @@ from omistat_methods.famt.testing.robust import RobustFit
 _FROM_EFFECTS = 1.25  # the inflation that a tenth of features with weak true effects can cause
 _BROAD = 2  # an inflation beyond what a factor too weak to find can cause
 _BROAD_WITHOUT_FACTORS = 3  # real effects align with leftover structure, but here there is little
+_MIRRORED = 0.6  # an R² that true discoveries, unrelated to the factors, do not reach
 _EVIDENT, CLEAR, _CERTAIN = 0.05, 0.01, 1e-6  # levels of evidence, as p-values
 
 
@@ -57,7 +58,8 @@ def is_confounded(fit: RobustFit) -> bool:
 def is_ambiguous(fit: RobustFit) -> bool:
     """Whether the data leave it open if the factors are confounders or part of the effect."""
     broad = fit.overlap.inflation > _BROAD and fit.overlap.association_pvalue < _EVIDENT
-    return fit.n_factors > 0 and (broad or is_confounded(fit))
+    mirrored = fit.overlap.inflation <= _BROAD and fit.discovery_r2 > _MIRRORED
+    return fit.n_factors > 0 and (broad or mirrored or is_confounded(fit))
 
 
 def choose_test(fit: RobustFit, overlap: str | None, fdr: float) -> Reported:
@@ -71,9 +73,10 @@ def choose_test(fit: RobustFit, overlap: str | None, fdr: float) -> Reported:
                 "expect more false discoveries than stated."
             )
         return Reported.plain(Reading.ADJUSTED, fit.adjusted)
-    if overlap == "biology" and (confounded or fit.overlap.association_pvalue < CLEAR):
+    doubtful = confounded or is_ambiguous(fit)
+    if overlap == "biology" and (doubtful or fit.overlap.association_pvalue < CLEAR):
         return Reported.plain(Reading.RAW, fit.raw)
-    if overlap == "biology" or not (confounded or is_ambiguous(fit)):
+    if overlap == "biology" or not doubtful:
         if inflation > _BROAD:  # most features change, so the factors' values cannot be told
             return Reported.plain(Reading.RAW, fit.raw)
         return Reported.plain(Reading.ADJUSTED, fit.adjusted)

@@ -16,7 +16,7 @@ from omistat_methods.famt.model.f_test import f_test, whitening_weights
 from omistat_methods.famt.model.linear import squares
 from omistat_methods.famt.model.moderation import Moderated, moderate
 from omistat_methods.famt.model.weighted import WeightedFit
-from omistat_methods.famt.testing.diagnostics import Overlap, diagnose
+from omistat_methods.famt.testing.diagnostics import Overlap, diagnose, discovery_r2
 from omistat_methods.famt.testing.regressions import CompleteRegressions, WeightedRegressions
 
 _CONTROLS_PER_FACTOR = 5
@@ -33,6 +33,7 @@ class RobustFit(FactorFit):
     overfit: float
     n_tested: int
     overlap: Overlap
+    discovery_r2: float
     centred: bool
 
 
@@ -90,6 +91,7 @@ def fit_robust(
         overfit=overfit,
         n_tested=model.n_tested,
         overlap=overlap,
+        discovery_r2=discovery_r2(null[informative], effects, loadings.compress(informative, 1)),
         centred=centred,
     )
 

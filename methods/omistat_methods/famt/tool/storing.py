@@ -132,6 +132,7 @@ def _diagnostics(fit: FactorFit) -> _Values:
         v.ALIGNMENT_PVALUE: fit.overlap.alignment_pvalue,
         v.BULK_INFLATION: fit.overlap.inflation,
         v.INFLATION: fit.overlap.inflation if is_confounded(fit) else 1.0,
+        v.DISCOVERY_R2: fit.discovery_r2,
         v.AMBIGUOUS: is_ambiguous(fit),
         v.CENTRED: fit.centred,
     }

@@ -85,6 +85,7 @@ ALIGNMENT_PVALUE: Variable[float] = Variable("alignment_pvalue")
 BULK_INFLATION: Variable[float] = Variable("bulk_inflation")
 INFLATION: Variable[float] = Variable("inflation")
 """The bulk inflation if a confounder is its cause, and otherwise 1."""
+DISCOVERY_R2: Variable[float] = Variable("discovery_r2")
 AMBIGUOUS: Variable[bool] = Variable("ambiguous")
 
 
