@@ -48,9 +48,9 @@ def art_pool(folder, strain):
     return np.load(path, mmap_mode="r")
 
 
-def art_samples(folder, choose, n_pairs, n_samples=32):
+def art_samples(folder, choose, n_pairs):
     rng, reads, truth = np.random.default_rng(n_pairs), {}, {}
-    for sample in map(str, range(n_samples)):
+    for sample in map(str, range(16 if n_pairs >= POOL else 32)):
         strains = choose(rng)
         shares = rng.lognormal(0, 1, len(strains))
         shares /= shares.sum()
@@ -141,7 +141,7 @@ def sourmash(case):
     def signature(name, sequences, **options):
         sketch = MinHash(0, 21, scaled=200, **options)
         sketch.add_sequence("N".join(sequences), force=True)
-        return SourmashSignature(sketch, name=name)
+        return SourmashSignature(sketch, name=name).to_frozen()
 
     index = LinearIndex([signature(*genome) for genome in read_genomes(case.genomes).items()])
     rows = {}
