@@ -115,7 +115,7 @@ def _emit(
             back = (u(reverse[i + 16]) << u(32) | u(reverse[i])) << spare >> spare | strand
             words[i] = ahead if ahead < back else back
             kept[i] &= splitmix(words[i]) <= limit
-        n_groups, total = 0, size
+        n_groups, total = 0, np.int64(size)
         for group in range(_CHUNK // _GROUP):
             before[u(first // _GROUP + group)], groups[u(n_groups)] = total, group * _GROUP
             n_groups += kept_by_group[group] != 0

@@ -89,7 +89,7 @@ def estimate_shares(
 
 def _sums(labels: Ints, values: Floats) -> Floats:
     """For each value, the sum of those with its label."""
-    return np.bincount(labels, values)[labels]
+    return np.asarray(np.bincount(labels, values)[labels], float)
 
 
 def _moments(

@@ -166,7 +166,7 @@ def _add_fragments(
         for mate in range(2):
             for i in range(spans[fragment, mate, 0], spans[fragment, mate, 1]):
                 n_kept += 1
-                n_matched += np.uint32(words[np.uint64(i)]) < n_words
+                n_matched += 0 <= words[np.uint64(i)] < n_words
         sums[_N_FRAGMENTS] += 1
         sums[_MATCHED] += n_matched
         sums[_SQUARES] += n_matched * n_matched

@@ -96,7 +96,7 @@ def fit_sample(
         estimate_shares(found, several, references, sizes, sample.design_effect)
         for sizes in (positions, away_from_ends)
     )
-    explained = found.depth @ references.n_words / (1 - rate) ** k
+    explained = float(found.depth @ references.n_words) / (1 - rate) ** k
     return SampleFit(
         reads,
         cells,

@@ -125,7 +125,7 @@ class SpeciesFit:
             return self
         fit = self
         while len(minor := np.flatnonzero((fit.depths > 0) & ~fit.twins[np.argmax(fit.depths)])):
-            lent = np.array([fit._lent(member, prior, core) for member in minor])
+            lent = np.array([fit._lent(member, prior, core) for member in minor.tolist()])
             if lent.min() >= _OWN_STRAIN:
                 break
             fit = fit._with((fit.depths > 0) & ~fit.twins[minor[np.argmin(lent)]])
