@@ -49,7 +49,7 @@ class Matches:
 
 
 @dataclass(frozen=True)
-class _Reads:
+class _NumberedReads:
     """Reads whose words have the numbers `words[start:end]`."""
 
     words: Array
@@ -58,8 +58,8 @@ class _Reads:
     marks: Ints
     """A 16-bit hash of each read's first bases."""
 
-    def __getitem__(self, part: slice) -> "_Reads":
-        return _Reads(self.words, self.starts[part], self.ends[part], self.marks[part])
+    def __getitem__(self, part: slice) -> "_NumberedReads":
+        return _NumberedReads(self.words, self.starts[part], self.ends[part], self.marks[part])
 
     def __len__(self) -> int:
         return len(self.marks)
@@ -74,7 +74,7 @@ def match_sample(
     sums, sizes = np.zeros(7, np.int64), np.zeros(2, np.int64)
     n_reads = [[0] * len(mates) for mates in files]
 
-    def reads_of(group: int, mate: int) -> Iterator[_Reads]:
+    def reads_of(group: int, mate: int) -> Iterator[_NumberedReads]:
         recipe, codes = references.recipe, np.empty(0, np.uint64)
         for batch in watch.batches(files[group][mate]):
             if len(codes) <= len(batch.letters):
@@ -85,7 +85,7 @@ def match_sample(
             n_reads[group][mate] += batch.n_records
             sizes[:] += batch.n_bases, bounds[-1]
             words = references.words.numbers(codes[: bounds[-1]])
-            yield _Reads(words, bounds[:-1], bounds[1:], marks)
+            yield _NumberedReads(words, bounds[:-1], bounds[1:], marks)
 
     for group, mates in enumerate(files):
         streams = [reads_of(group, mate) for mate in range(len(mates))]
@@ -108,19 +108,19 @@ def match_sample(
     )
 
 
-def _every_other(stream: Iterable[_Reads], first: int) -> Iterator[_Reads]:
+def _every_other(stream: Iterable[_NumberedReads], first: int) -> Iterator[_NumberedReads]:
     for reads in stream:
         if first < len(reads):
             yield reads[first::2]
         first = (first + len(reads)) % 2
 
 
-def _in_step(*streams: Iterator[_Reads]) -> Iterator[tuple[Array, Ints, Ints]]:
+def _in_step(*streams: Iterator[_NumberedReads]) -> Iterator[tuple[Array, Ints, Ints]]:
     """Fragments: words, their spans by fragment and mate, and both mates' marks in one number.
 
     A read without a mate gives its own mark twice.
     """
-    waiting: list[_Reads | None] = [None] * len(streams)
+    waiting: list[_NumberedReads | None] = [None] * len(streams)
     while True:
         waiting = [reads or next(s, None) for reads, s in zip(waiting, streams, strict=True)]
         if not (mates := [reads for reads in waiting if reads]):

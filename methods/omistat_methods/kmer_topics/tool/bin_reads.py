@@ -17,7 +17,7 @@ from omistat_methods.kmer_topics.binning.records import fragment_words, fragment
 from omistat_methods.kmer_topics.counting.extraction import Recipe
 from omistat_methods.kmer_topics.counting.tally import Watch
 from omistat_methods.kmer_topics.results.topics import fitted_run, genome_words
-from omistat_methods.kmer_topics.tool.samples import ReadFiles, Samples, find_samples
+from omistat_methods.kmer_topics.tool.samples import ReadFiles, ReadSamples, find_samples
 from omistat_methods.kmer_topics.tool.topic_variables import TOPIC
 
 _ELSEWHERE = "Choose another folder for the bins."
@@ -98,7 +98,7 @@ def checked_bin_folder(folder: str | Path) -> Path:
     return path
 
 
-def _spread(labels: WordLabels, samples: Samples, recipe: Recipe, watch: Watch) -> None:
+def _spread(labels: WordLabels, samples: ReadSamples, recipe: Recipe, watch: Watch) -> None:
     any_binned = False
     for files in (files for groups in samples.files for files in groups):
         for mates in fragments(files, recipe, watch):
@@ -113,7 +113,7 @@ def _spread(labels: WordLabels, samples: Samples, recipe: Recipe, watch: Watch) 
 
 
 def _write(
-    labels: WordLabels, samples: Samples, recipe: Recipe, watch: Watch, out: BinFiles
+    labels: WordLabels, samples: ReadSamples, recipe: Recipe, watch: Watch, out: BinFiles
 ) -> Ints:
     """Samples × bins numbers of fragments, after a column for those in no bin."""
     counts = np.zeros((len(samples.files), 1 + len(out.names)), np.int64)

@@ -22,7 +22,7 @@ from omistat_methods.kmer_topics.counting.words import LONGEST_WORD, decode_word
 from omistat_methods.kmer_topics.tool.samples import (
     Metadata,
     ReadFiles,
-    Samples,
+    ReadSamples,
     find_samples,
     warn_of_uneven_mates,
 )
@@ -125,20 +125,20 @@ def _container(table: KmerTable, obs: pd.DataFrame, k: int) -> AnnData:
     return adata
 
 
-def _sample_rows(samples: Samples, table: KmerTable, files_of: list[slice]) -> pd.DataFrame:
+def _sample_rows(samples: ReadSamples, table: KmerTable, files_of: list[slice]) -> pd.DataFrame:
     sizes = np.array([[file.n_reads[0], file.n_bases[0]] for file in table.files])
     n_reads, n_bases = np.array([sizes[files].sum(axis=0) for files in files_of]).T
     return samples.described({"n_reads": n_reads, "n_bases": n_bases, "n_kmers": _sums(table)})
 
 
-def _record_rows(samples: Samples, table: KmerTable, files_of: list[slice]) -> pd.DataFrame:
+def _record_rows(samples: ReadSamples, table: KmerTable, files_of: list[slice]) -> pd.DataFrame:
     sizes = [sum(len(file.n_reads) for file in table.files[files]) for files in files_of]
     obs = samples.obs.iloc[np.repeat(np.arange(len(sizes)), sizes)]
     origin = pd.Categorical(obs.index, samples.obs.index)
     names = pd.Index([n for file in table.files for n in file.record_names or ()], dtype=object)
     if names.has_duplicates and len(sizes) > 1:
         names = obs.index + ":" + names
-    rows = Samples(obs.set_axis(anndata.utils.make_index_unique(names)), [])
+    rows = ReadSamples(obs.set_axis(anndata.utils.make_index_unique(names)), [])
     n_bases = np.concatenate([file.n_bases for file in table.files])
     return rows.described(
         {"sample": origin, "n_reads": 1, "n_bases": n_bases, "n_kmers": _sums(table)}
@@ -150,7 +150,7 @@ def _sums(table: KmerTable) -> object:
 
 
 def _check_yield(
-    samples: Samples, table: KmerTable, files_of: list[slice], k: int, min_count: int
+    samples: ReadSamples, table: KmerTable, files_of: list[slice], k: int, min_count: int
 ) -> None:
     n_reads = (int(file.n_reads.sum()) for file in table.files)
     for mates in itertools.chain.from_iterable(samples.files):

@@ -37,7 +37,7 @@ from omistat_methods.kmer_topics.tool.count_kmers import fixed_scaled
 from omistat_methods.kmer_topics.tool.samples import (
     Metadata,
     ReadFiles,
-    Samples,
+    ReadSamples,
     find_samples,
     warn_of_uneven_mates,
 )
@@ -169,7 +169,7 @@ def _by_sample(fits: Sequence[SampleFit]) -> dict[Variable[Any], Any]:
 
 
 def _table(
-    samples: Samples,
+    samples: ReadSamples,
     measured: dict[Variable[Any], Any],
     names: pd.Index,
     references: References,
@@ -203,7 +203,7 @@ def _table(
     return adata
 
 
-def _warn_of_limits(adata: AnnData, samples: Samples, fits: Sequence[SampleFit]) -> None:
+def _warn_of_limits(adata: AnnData, samples: ReadSamples, fits: Sequence[SampleFit]) -> None:
     for files, fit in zip(samples.files, fits, strict=True):
         for mates, n_reads in zip(files, fit.n_reads, strict=True):
             warn_of_uneven_mates(mates, n_reads)

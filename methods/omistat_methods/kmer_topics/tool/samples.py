@@ -36,7 +36,7 @@ _ILLUMINA_NUMBER = re.compile(r"_S\d+$")
 
 
 @dataclass(frozen=True)
-class Samples:
+class ReadSamples:
     """Each sample's metadata, and its files with mates together."""
 
     obs: pd.DataFrame
@@ -48,7 +48,7 @@ class Samples:
         return self.obs.rename(columns=clashes).assign(**columns)
 
 
-def find_samples(reads: ReadFiles, metadata: Metadata) -> Samples:
+def find_samples(reads: ReadFiles, metadata: Metadata) -> ReadSamples:
     """Check that every file exists and every sample has its metadata, before any is counted."""
     tables = []
     if isinstance(reads, str | os.PathLike):
@@ -83,7 +83,7 @@ def find_samples(reads: ReadFiles, metadata: Metadata) -> Samples:
                 argument="metadata",
             )
         obs[table.columns] = table.loc[obs.index]
-    return Samples(obs, [mate_groups(files) for files in sources.values()])
+    return ReadSamples(obs, [mate_groups(files) for files in sources.values()])
 
 
 def warn_of_uneven_mates(files: Sequence[Source], n_reads: Sequence[int]) -> None:
