@@ -38,7 +38,16 @@ def centres(
     """
     selection = select(data)
     values = {CENTRE: getattr(np, kind)(selection.matrix.dense(), axis=0)}
-    return write_run(selection, values, method=TOY, question=kind, key=key_added, copy=copy)
+    return write_run(
+        selection,
+        values,
+        method=TOY.name,
+        question=kind,
+        key=key_added,
+        copy=copy,
+        findings=TOY.findings,
+        procedure=TOY.procedure,
+    )
 
 
 TOY = Method(

@@ -11,7 +11,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,11 @@ def as_json(sentences: Iterable[Sentence]) -> str:
 
 def from_json(text: str) -> list[Sentence]:
     """Stored sentences."""
-    kinds = {kind.__name__: kind for kind in (Argument, Function, Code)}
+    kinds: dict[str, Callable[..., Mention]] = {
+        kind.__name__: kind for kind in (Argument, Function, Code)
+    }
 
-    def part(stored: str | dict[str, dict[str, object]]) -> str | Mention:
+    def part(stored: str | dict[str, dict[str, Any]]) -> str | Mention:
         if isinstance(stored, str):
             return stored
         ((kind, fields),) = stored.items()

@@ -32,8 +32,7 @@ from omistat_containers.runs import FEATURE, OTHER_FEATURE, SAMPLE, SCHEMA, Run,
 from omistat_containers.selection import Container, Selection, editable
 from omistat_containers.version import __version__
 
-Variables = Mapping[Any, Any]
-"""Values by `Variable`."""
+Variables = Mapping[Variable[Any], Any]
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -73,10 +72,10 @@ def write_run(
     question: str,
     key: str | None,
     copy: bool,
+    findings: Callable[[Run], Iterable[Sentence]],
+    procedure: Callable[[Run], str],
     params: Mapping[str, Any] | None = None,
     tested: Bools | None = None,
-    findings: Callable[[Run], Iterable[Sentence]] | None = None,
-    procedure: Callable[[Run], str] | None = None,
 ) -> Container | None:
     """Store a finished run, from inside a function under `records_call`.
 
@@ -112,11 +111,8 @@ def write_run(
         getattr(adata, slot)[name] = value
     for slot, name in old - entries.keys():
         getattr(adata, slot).pop(name, None)
-    if findings is not None:
-        run = Run(adata, key, selection.mod, None if selection.mod is None else data)
-        adata.uns[key] = {**run.record, "findings": as_json(findings(run))}
-        if procedure is not None:
-            adata.uns[key]["procedure"] = procedure(run)
+    run = Run(adata, key, selection.mod, None if selection.mod is None else data)
+    adata.uns[key] = {**run.record, "findings": as_json(findings(run)), "procedure": procedure(run)}
     return data if copy else None
 
 
@@ -140,13 +136,9 @@ def _arrange(
     layout: dict[str, Any] = {}
     arrays, in_uns = [], {}
     for variable, values in variables.items():
-        if isinstance(variable, Variable):
-            name, dims = variable.name, variable.dims
-            if variable.flattens and values.shape[1] == 1:
-                dims, values = dims[:1], values[:, 0]
-        else:  # TODO: delete once every method declares its variables
-            name, (dims, values) = variable, values if isinstance(values, tuple) else ((), values)
-            dims = (dims,) if isinstance(dims, str) else dims
+        name, dims = variable.name, variable.dims
+        if variable.flattens and values.shape[1] == 1:
+            dims, values = dims[:1], values[:, 0]
         slot = _slot(dims)
         axes = [
             (matrix.rows, adata.n_obs)

@@ -3,17 +3,17 @@ import pandas as pd
 import omistat as om
 from omistat import cli
 
-METHODS = ("caft", "survbal", "famt", "ascend", "topics")
+METHODS = ("caft", "mirkat", "survbal", "famt", "associate", "ascend", "topics")
 
 
-def test_the_demo_reports_all_five_methods(tmp_path, monkeypatch, capsys):
+def test_the_demo_reports_every_method(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert cli.main(["demo"]) == 0
     assert capsys.readouterr().err == ""
     folder = tmp_path / "omistat-demo"
     report = (folder / "report.html").read_text("utf-8")
-    assert report.count("<section") == 5
-    assert report.count("<img") == 18
+    assert report.count("<section") == len(METHODS)
+    assert report.count("<img") == 22
     for method in METHODS:
         data = om.io.read(next(folder.glob(f"{method}.h5*")))
         table = pd.read_csv(folder / f"{method}.tsv", sep="\t")

@@ -11,7 +11,7 @@ from scipy import sparse
 import omistat as om
 from omistat_containers.errors import warn
 from omistat_containers.run_writer import records_call, write_run
-from omistat_containers.runs import FEATURE, OTHER_FEATURE, SAMPLE, read_run
+from omistat_containers.runs import FEATURE, OTHER_FEATURE, SAMPLE, Variable, read_run
 from omistat_containers.selection import select
 from support import FILE_FORMATS, STORAGES, reloaded, stored_as
 
@@ -23,21 +23,24 @@ def toy(data, question="sums", *, big=True, mod=None, mask_var=None, key_added=N
     if question == "odd":
         warn("This is odd.")
     variables = {
-        "total": (FEATURE, x.sum(axis=0)),
-        "status": (FEATURE, ["CD/UC"] * x.shape[1]),
-        "depth": (SAMPLE, x.sum(axis=1)),
-        "level": ("level", ["a/b", "$x^$"]),
-        "nothing": ("none", np.array([], object)),
-        "grand": x.sum(),
-        "name": "toy",
-        "done": True,
+        Variable("total", FEATURE): x.sum(axis=0),
+        Variable("status", FEATURE): ["CD/UC"] * x.shape[1],
+        Variable("depth", SAMPLE): x.sum(axis=1),
+        Variable("level", "level"): ["a/b", "$x^$"],
+        Variable("nothing", "none"): np.array([], object),
+        Variable("grand"): x.sum(),
+        Variable("name"): "toy",
+        Variable("done"): True,
     }
     if big:
-        variables["cube"] = ((FEATURE, "level", "k"), np.tile(x[0][:, None, None], (1, 2, 3)))
-        variables["pairs"] = ((FEATURE, OTHER_FEATURE), sparse.csr_matrix(x.T @ x))
-        variables["twice"] = ((SAMPLE, FEATURE), 2 * x)
+        variables |= {
+            Variable("cube", FEATURE, ("level", "k")): np.tile(x[0][:, None, None], (1, 2, 3)),
+            Variable("pairs", FEATURE, (OTHER_FEATURE,)): sparse.csr_matrix(x.T @ x),
+            Variable("twice", SAMPLE, (FEATURE,)): 2 * x,
+        }
+    words = {"findings": lambda run: ["Summed."], "procedure": lambda run: "Sums were taken."}
     return write_run(
-        selection, variables, method="toy", question=question, key=key_added, copy=copy
+        selection, variables, method="toy", question=question, key=key_added, copy=copy, **words
     )
 
 

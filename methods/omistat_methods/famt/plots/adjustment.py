@@ -31,7 +31,7 @@ _NOTHING_LEFT = "None of the tested features is left.", "Plot the object before 
 
 
 @dataclass(frozen=True)
-class _Samples:
+class _AlongTheTest:
     """The run's samples along the tested variable, which `x` codes if it has `levels`."""
 
     observed: Floats
@@ -151,7 +151,7 @@ def famt_heatmap(
     return ax
 
 
-def _samples(data: Container, run: Run, features: Ints) -> _Samples:
+def _samples(data: Container, run: Run, features: Ints) -> _AlongTheTest:
     used = np.flatnonzero(run.adata.obs_names.isin(run.samples))
     matrix = select(data, mod=run.mod, layer=run.params["layer"]).matrix
     sizes = None
@@ -169,4 +169,4 @@ def _samples(data: Container, run: Run, features: Ints) -> _Samples:
         groups = as_factor(column)
         x, levels = groups.cat.codes.to_numpy(float), list(groups.cat.categories)
     names = [literal(level, 24) for level in levels]
-    return _Samples(observed, observed - factors, x, names, wrapped(name or ""))
+    return _AlongTheTest(observed, observed - factors, x, names, wrapped(name or ""))
