@@ -3,25 +3,19 @@
 Name the parts to run: kmc, files (800 against 8,000 paired files), memory. By default all.
 """
 
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from measure import show_ratio, warm_seconds
+from measure import children_seconds, show_ratio, warm_seconds
 
 import omistat as om
 
 PEAK = """import sys, omistat as om
 om.io.count_kmers(sys.argv[1], scaled={!r}, n_jobs=1)
 print(next(line for line in open("/proc/self/status") if "VmHWM" in line).strip())"""
-
-
-def children_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def reads_file(folder, n_bases, n_reads):

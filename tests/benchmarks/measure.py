@@ -1,10 +1,14 @@
 """Timing helpers for the benchmark scripts."""
 
-import runpy
+import functools
+import json
+import resource
+import sys
 import time
 from pathlib import Path
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
+sys.path.append(str(Path(__file__).parents[1]))
+from support import SHARED as SHARED
 
 
 def warm_seconds(call, repeats=5, clock=time.process_time):
@@ -18,9 +22,26 @@ def warm_seconds(call, repeats=5, clock=time.process_time):
     return min(times)
 
 
+def children_seconds():
+    """CPU seconds of the processes that have been waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def yardstick():
+    """Work that keeps an interpreter busy, as the R originals do. A change voids baselines.json."""
+    draw = 1
+    for _ in range(300):
+        draws = [draw := draw * 48271 % 2147483647 for _ in range(5000)]  # Lehmer's generator
+        draws.sort()
+
+
+@functools.cache
 def r_seconds():
     """Estimated CPU seconds of the R originals on this machine, by workload."""
-    return runpy.run_path(str(SHARED / "yardstick.py"))["scaled_baselines"]()
+    recorded = json.loads(Path(__file__).with_name("baselines.json").read_text())
+    slowness = warm_seconds(yardstick, 3) / recorded["yardstick"]
+    return {name: seconds * slowness for name, seconds in recorded["cpu_seconds"].items()}
 
 
 def show_ratio(name, ours, theirs, target=None):

@@ -75,5 +75,6 @@ def mirkat():
     print(f"  with both default kernels: {both:.2f} s")
 
 
-for part in sys.argv[1:] or ["associate", "mirkat", "large"]:
-    globals()[part]()
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["associate", "mirkat", "large"]:
+        globals()[part]()

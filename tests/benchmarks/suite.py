@@ -1,32 +1,33 @@
-"""Time every public function and command: python tests/benchmarks/suite.py [AREA ...] [--peers]
+"""Time every public function and command: python tests/benchmarks/suite.py [AREA ...]
 
-Each call runs warm on one thread, at four sizes: small, usual, ten times the samples and ten times
-the features. A cell gives CPU seconds and, in brackets, the rise in peak memory in MiB. Commands
-are whole processes. --peers also runs the scripts that compare with R and other tools.
+Each call runs warm on one thread, at three sizes: usual, ten times the samples and ten times the
+features. A cell gives CPU seconds and, in brackets, the rise in peak memory in MiB. Commands are
+whole processes. The last line names whatever is public and was not timed.
 """
 
 import inspect
 import os
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 
 import anndata as ad
 import matplotlib.pyplot as plt
 import numpy as np
-from measure import peak_mib
+from measure import children_seconds, peak_mib
 from scipy import sparse
 
 import omistat as om
+from omistat.cli.commands import commands
 
-SIZES = {"small": (0.25, 0.25), "usual": (1, 1), "10× samples": (10, 1), "10× features": (1, 10)}
+SIZES = {"usual": (1, 1), "10× samples": (10, 1), "10× features": (1, 10)}
+LOADING = (0.25, 0.25)  # a first round, which only loads libraries and kernels
 NAMESPACES = ("io", "pp", "tl", "get", "pl", "sim")
+IN_STARTUP = {"omistat demo", "omistat app"}  # they take no data, so startup.py times them
 
 
 class Timer:
@@ -42,37 +43,37 @@ class Timer:
         if name.startswith("pl."):
             result.figure.canvas.draw()
         seconds = time.process_time() - start
-        self.cells[f"{name} {case}".strip()][self.size] = (
-            f"{seconds:.3g} ({abs(peak_mib() - before):.0f})"
-        )
-        self.timed.add(name)
-        if seconds > 2:
-            print(f"{name} {case}, {self.size}: {seconds:.0f} s", file=sys.stderr, flush=True)
+        self.note(name, case, f"{seconds:.3g} ({abs(peak_mib() - before):.0f})")
         plt.close("all")
         return result
 
-    def read_out(self, data, *prefixes, **arguments):
+    def note(self, name, case, cell):
+        self.cells[f"{name} {case}".strip()][self.size] = cell
+        self.timed.add(name)
+
+    def read_out(self, data, *prefixes, case="", **arguments):
         """Every getter and plot whose name starts with a prefix, and the report."""
         for name in public():
             namespace, short = name.split(".")
             if namespace in ("get", "pl") and short.startswith(prefixes):
-                with suppress(om.InputError):  # a plot may have nothing to show at this size
-                    self(name, data, *arguments.get(short, ()))
-        self("report", data, self.folder / f"{prefixes[0]}.html")
+                try:
+                    self(name, data, *arguments.get(short, ()), case=case)
+                except om.InputError:  # a plot may have nothing to show at this size
+                    self.cells[f"{name} {case}".strip()][self.size] = "refused"
+        self("report", data, self.folder / "report.html", case=case or prefixes[0])
 
-    def command(self, *words, case=""):
-        def used():
-            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-            return usage.ru_utime + usage.ru_stime
-
-        start = used()
+    def command(self, *words):
+        if self.size is None:
+            return
+        start = children_seconds()
         command = [sys.executable, "-m", "omistat.cli", *map(str, words)]
         command += ["--out", tempfile.mkdtemp(dir=self.folder)]
-        subprocess.run(command, check=True, capture_output=True)
-        self.cells[f"omistat {words[0]} {case}".strip()][self.size] = f"{used() - start:.3g}"
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        self.note(f"omistat {words[0]}", "", f"{children_seconds() - start:.3g}")
 
     def saved(self, data):
-        path = self.folder / ("data.h5ad" if isinstance(data, ad.AnnData) else "data.h5mu")
+        name = "data.h5ad" if isinstance(data, ad.AnnData) else "data.h5mu"
+        path = Path(tempfile.mkdtemp(dir=self.folder), name)
         data.write(path)
         return path
 
@@ -125,17 +126,19 @@ def caft(timed, n=200, m=300):
     adata = timed("sim.microbiome", n, m, depth=30 * m, n_changed=6)
     many, model = add_covariates(adata), {"test": "group", "adjust": ["sex", "age"]}
     timed.command("caft", timed.saved(adata), "--test", "group", "--adjust", "sex", "age")
-    rarefied = adata.copy()
-    rarefied.X = np.random.default_rng(0).multinomial(3 * m, adata.X / adata.X.sum(1)[:, None])
+    shares = ad.AnnData(adata.X / adata.X.sum(axis=1, keepdims=True), adata.obs)
+    rarefied = ad.AnnData(np.random.default_rng(0).multinomial(3 * m, shares.X), adata.obs)
     for case, data, options in [
         ("published", adata, {"mode": "published"}),
-        ("sparse", as_sparse(adata), {}),
-        ("rarefied, many ties", rarefied, {}),
-        ("depth ratio 4", om.sim.microbiome(n, m, depth=10 * m, depth_ratio=4), {}),
-        ("10 covariates", adata, {"adjust": many}),
-        ("8 levels", adata, {"test": "site"}),
         ("published, intervals", adata, {"mode": "published", "intervals": True}),
         ("published, 20 replicates", adata, {"mode": "published", "n_boot": 20}),
+        ("sparse", as_sparse(adata), {}),
+        ("proportions", shares, {}),
+        ("rarefied, many ties", rarefied, {}),
+        ("depth ratio 4", om.sim.microbiome(n, m, depth=10 * m, depth_ratio=4), {}),
+        ("subjects", om.sim.microbiome(n, m, samples_per_subject=5), {"subject": "subject"}),
+        ("10 covariates", adata, {"adjust": many}),
+        ("8 levels", adata, {"test": "site"}),
         ("", adata, {}),
     ]:
         timed("tl.caft", data, **model | options, case=case)
@@ -143,8 +146,20 @@ def caft(timed, n=200, m=300):
     timed.read_out(
         adata, "caft", *common, "methods_text", "runs", abundance=(adata.var_names[0], "group")
     )
+    adata.obs["study"] = np.resize(list("abc"), n)
+    timed("pl.forest", timed("tl.caft", adata, **model, cohort="study", copy=True, case="cohorts"))
     timed("tl.caft_estimate", adata, ["group", "sex", "age"])
     timed("tl.caft_test", adata, "group")
+
+
+def stored_runs(timed, n=20, m=300):
+    """Here the runs stand for the samples."""
+    adata = om.sim.microbiome(50, m)
+    for number in range(n):
+        om.tl.caft(adata, "group", key_added=f"run{number}", n_jobs=1)
+    timed("tl.caft", adata, "group", case="one more")
+    for name in ("get.summary", "get.runs", "get.findings"):
+        timed(name, adata)
 
 
 def survbal(timed, n=100, m=40):
@@ -152,22 +167,27 @@ def survbal(timed, n=100, m=40):
     adata.obs["years"] = np.ceil(adata.obs["time"].rank(pct=True) * 5)
     adata.obs["entry"] = adata.obs["time"] * np.random.default_rng(0).uniform(0, 0.5, n)
     many, model = add_covariates(adata), {"time": "time", "event": "event", "event_value": 1}
-    words = ("--time", "time", "--event", "event", "--event-value", 1, "--n-permutations", 99)
-    timed.command("survbal", timed.saved(adata), *words, case="99 permutations")
+    outcome = ("--time", "time", "--event", "event")
+    for name in ("survbal", "mirkats"):
+        timed.command(name, timed.saved(adata), *outcome, "--event-value", 1)
     for case, data, options in [
         ("search alone", adata, {"n_permutations": 0, "cv": 0, "community_test": False}),
         ("sparse", as_sparse(adata), {}),
+        ("no signal", om.sim.survival(n, m, effect=0.0), {}),
         ("five distinct times", adata, {"time": "years"}),
         ("10 covariates", adata, {"adjust": many}),
         ("delayed entry", adata, {"entry": "entry"}),
         ("size by cv", adata, {"selection": "cv"}),
         ("weibull", adata, {"model": "weibull"}),
         ("fine_gray", adata, {"model": "fine_gray"}),
-        ("99 permutations", adata, {}),
+        ("", adata, {}),
     ]:
-        timed("tl.survbal", data, **{"n_permutations": 99} | model | options, case=case)
+        timed("tl.survbal", data, **model | options, case=case)
     timed.read_out(adata, "survbal", survbal_predictions=([1.0],))
-    timed("tl.score_balance", adata, adata, copy=True)
+    new = om.sim.survival(n, m, effect=1.0, competing=0.2, rng=1)
+    new.obs_names = "new_" + new.obs_names
+    timed("tl.score_balance", new, adata, time="time", event="event", copy=True)
+    timed.command("score-balance", timed.saved(new), "--fitted", timed.saved(adata), *outcome)
     timed("get.mirkats_df", timed("tl.mirkats", adata, **model, copy=True))
 
 
@@ -175,10 +195,16 @@ def famt(timed, n=60, m=10_000):
     adata = timed("sim.factor_expression", n, m)
     timed.command("famt", timed.saved(adata), "--test", "group")
     many = add_covariates(adata)[: n // 5]
+    adata.obs["pair"], adata.obs["study"] = np.arange(n) // 2, np.resize(list("ab"), n)
+    counts = ad.AnnData(np.random.default_rng(0).poisson(2 ** (4 + adata.X / 2)), adata.obs)
     timed("pp.impute_knn", with_gaps(adata, 0.001), case="0.1% missing")
     for case, data, options in [
         ("published", adata, {"mode": "published"}),
         ("sparse", as_sparse(adata), {}),
+        ("counts", counts, {}),
+        ("5% missing", with_gaps(adata, 0.05), {}),
+        ("subjects", adata, {"subject": "pair"}),
+        ("cohorts", adata, {"cohort": "study"}),
         ("10 covariates", adata, {"adjust": many}),
         ("8 levels", adata, {"test": "site"}),
         ("", adata, {}),
@@ -186,6 +212,22 @@ def famt(timed, n=60, m=10_000):
         timed("tl.famt", data, **{"test": "group"} | options, case=case)
     timed.read_out(adata, "famt")
     timed("tl.remove_factors", adata, adata, copy=True)
+
+
+def multiomics(timed, n=100, m=200):
+    mdata = timed("sim.multiomics", n, m, 200)
+    taxa, names = mdata["taxa"], ("taxa", "metabolites")
+    timed.command("associate", timed.saved(mdata), "--first", names[0], "--second", names[1])
+    mdata.obs["person"] = taxa.obs["person"] = np.arange(n) // 4
+    timed("tl.associate", mdata, *names, subject="person", case="subjects")
+    timed("tl.associate", mdata, *names, adjust="age")
+    timed.read_out(mdata, "associate")
+    adata = om.sim.microbiome(n, m, depth_ratio=2, samples_per_subject=5)
+    timed.command("mirkat", timed.saved(adata), "--test", "group")
+    timed("tl.mirkat", adata, "group", subject="subject", case="subjects")
+    timed("tl.mirkat", as_sparse(adata), "group", case="sparse")
+    timed("tl.mirkat", adata, "group", adjust="age")
+    timed.read_out(adata, "mirkat_")
 
 
 def ascend(timed, n=1000, m=1000):
@@ -206,6 +248,9 @@ def ascend(timed, n=1000, m=1000):
     ]:
         data = om.io.combine(dict(zip(tiers, parts, strict=True)))
         timed("tl.ascend", data, *tiers, **options, case=case)
+    wide = om.sim.two_tier(n, 100, m // 30, p_cross=0.03, sparsity=1 - 60 / m)
+    timed("tl.ascend", wide, *tiers, case="the foreground grows")
+    timed.read_out(wide, "ascend", case="the foreground grows")
     timed("tl.ascend", mdata, *tiers)
     timed.read_out(mdata, "ascend", "ancestral_matrix")
     timed("get.evaluate_ancestral", mdata, timed("get.true_ancestral", mdata))
@@ -227,11 +272,16 @@ def kmers(timed, n=24, m=10_000):
     timed("pl.kmer_frequencies", short, community, community.obs_names[0])
     timed("io.count_kmers", files, scaled=1, case="k = 21")
     adata = timed("io.count_kmers", files, scaled=10, case="k = 21, scaled 10")
-    timed.command("topics", timed.saved(adata), "--n-topics", 4)
-    timed("tl.topics", adata, 4, case="genomes")
+    timed.command(
+        "topics",
+        timed.saved(adata),
+    )
+    timed("tl.topics", adata, case="genomes")
+    timed("io.bin_reads", adata, files, Path(tempfile.mkdtemp(dir=timed.folder), "bins"))
     timed("tl.project_topics", adata, adata, copy=True)
     timed.read_out(adata, "topic", topic_matches=(genomes,))
     taxa = om.sim.microbiome(4 * n, m // 50)
+    timed("tl.topics", taxa, case="general, choosing the number")
     timed("tl.topics", taxa, 4, case="general")
     timed("tl.topics", as_sparse(taxa), 3, case="general, sparse")
     om.tl.topics(taxa, 3, n_starts=1, key_added="three")
@@ -239,34 +289,31 @@ def kmers(timed, n=24, m=10_000):
     timed("pl.topics_alignment", taxa)
 
 
-AREAS = {area.__name__: area for area in (tables, caft, survbal, famt, ascend, kmers)}
+AREAS = {
+    area.__name__: area
+    for area in (tables, caft, stored_runs, survbal, famt, multiomics, ascend, kmers)
+}
 
 
 def main(arguments):
     warnings.simplefilter("ignore")
     plt.switch_backend("agg")
     os.environ["OMP_NUM_THREADS"] = "1"
-    chosen = [name for name in arguments if name in AREAS] or list(AREAS)
+    chosen = arguments or list(AREAS)
     timed = Timer()
     for name in chosen:
         n, m = AREAS[name].__defaults__
         timed.cells.clear()
         with tempfile.TemporaryDirectory() as folder:
             timed.folder = Path(folder)
-            for timed.size in ("small", *SIZES):  # the first round only loads the kernels
-                AREAS[name](timed, *(int(x) for x in np.multiply((n, m), SIZES[timed.size])))
+            for timed.size, factors in ({None: LOADING} | SIZES).items():
+                AREAS[name](timed, *(int(x) for x in np.multiply((n, m), factors)))
         print(f"\n| {name}, usually {n:,} × {m:,} | {' | '.join(SIZES)} |")
         for call, cells in timed.cells.items():
             print(f"| {call} | {' | '.join(cells.get(size, '') for size in SIZES)} |", flush=True)
     if chosen == list(AREAS):
-        print("\nNot timed:", ", ".join(sorted(public().keys() - timed.timed)) or "nothing")
-    if "--peers" in arguments:
-        here = Path(__file__).parent
-        for script in sorted(
-            [*here.glob("*_speed.py"), here / "kmers_counting.py", here / "startup.py"]
-        ):
-            print(f"\n{script.name}", flush=True)
-            subprocess.run([sys.executable, script], check=False)
+        everything = {*public(), "report", *(f"omistat {name}" for name in commands())}
+        print("\nNot timed:", ", ".join(sorted(everything - timed.timed - IN_STARTUP)) or "nothing")
 
 
 if __name__ == "__main__":

@@ -40,10 +40,14 @@ def glmnet_seconds(adata, repeats):
         return float(subprocess.check_output(["Rscript", script, table, str(repeats)]))
 
 
-def main():
-    folder, r = SHARED / "data" / "gvhd_survbal", r_seconds()
+def read_gvhd():
+    folder = SHARED / "data" / "gvhd_survbal"
     counts, obs = (pd.read_csv(folder / f"{x}.csv.gz", index_col=0) for x in ("counts", "samples"))
-    gvhd = ad.AnnData(counts, obs=obs)
+    return ad.AnnData(counts, obs=obs)
+
+
+def against_r():
+    gvhd, r = read_gvhd(), r_seconds()
     for name, adata, options, baseline, target in [
         ("GvHD, Cox", gvhd, {}, "survbal_gvhd_cox", 2000),
         ("GvHD, Weibull", gvhd, WEIBULL, "survbal_gvhd_weibull", 500),
@@ -51,7 +55,11 @@ def main():
     ]:
         ours = seconds(adata, 20, **ALONE, **options)
         show_ratio(f"{name}: the search, against SurvBal", ours, r[baseline], target)
-    for name, adata, repeats in [("GvHD", gvhd, 5), ("1,000 x 500", om.sim.survival(1000, 500), 1)]:
+
+
+def against_glmnet():
+    large = om.sim.survival(1000, 500)
+    for name, adata, repeats in [("GvHD", read_gvhd(), 5), ("1,000 x 500", large, 1)]:
         ours, theirs = seconds(adata, repeats), glmnet_seconds(adata, repeats)
         show_ratio(f"{name}: everything, against cv.glmnet", ours, theirs, 2)
     print(f"Peak memory {peak_mib():,.0f} MiB")
@@ -59,4 +67,5 @@ def main():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", om.AnalysisWarning)
-    main()
+    against_r()
+    against_glmnet()
