@@ -32,7 +32,7 @@ from omistat_methods.kmer_topics.simulation.sequencing import (
 )
 
 
-class Reads(dict[str, Any]):
+class SimulatedReads(dict[str, Any]):
     """Each sample's reads, and the `truth` behind them."""
 
     truth: AnnData
@@ -62,7 +62,7 @@ def reads(
     rng: Rng = 0,
     n_jobs: int | None = None,
     executor: AnyExecutor = None,
-) -> Reads:
+) -> SimulatedReads:
     """Sequence each sample of a community, into arrays or FASTQ files.
 
     Parameters
@@ -140,7 +140,7 @@ def reads(
         settings["circular"],
     )
     results = runner.map(_sequence_sample, tasks, species, protocol, n_reads, label="Samples")
-    made = Reads()
+    made = SimulatedReads()
     made.origins = {}
     for sample, (mates, origins) in zip(community.obs_names, results, strict=True):
         made[sample], made.origins[sample] = tuple(mates) if paired else mates[0], origins
