@@ -1,6 +1,7 @@
 """Build a design matrix from metadata columns or a formula."""
 
 import ast
+import keyword
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ _LIMIT = re.compile(r"\s*[<>≤≥]")
 _BACKTICKED = r"`([^`]*)`"
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
 _RANDOM_EFFECT = re.compile(r"(^|[+~])\s*\([^()|]*\|[^()]*\)")
+_KEYWORD = re.compile(rf"(\w\()`?({'|'.join(filter(str.islower, keyword.kwlist))})`?(?=[,)])")
+"""A column named like a word of Python's, as in `C(class)`, which backticks do not protect."""
 _MOST_NUMBERED_LEVELS = 5
 
 
@@ -240,7 +243,7 @@ def _parse(formula: str) -> Any:
     import formulaic
 
     try:
-        parsed = formulaic.Formula(formula)
+        parsed = formulaic.Formula(_KEYWORD.sub(r"\1Q('\2')", formula))
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
         raise _formula_error(formula, error) from error
     if not isinstance(parsed, formulaic.SimpleFormula) or "1" not in map(str, parsed):

@@ -59,10 +59,9 @@ def control_level(levels: Sequence[str]) -> str | None:
 
 
 def are_sorted(levels: Sequence[str]) -> bool:
-    """Whether levels are in an order that pandas, anndata or R gives them unasked."""
+    """Whether levels are in an order that pandas or anndata gives them unasked."""
 
     def naturally(level: str) -> list[str | int]:
         return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", level))]
 
-    orders = sorted(levels), sorted(levels, key=naturally), sorted(levels, key=str.casefold)
-    return list(levels) in orders
+    return list(levels) in (sorted(levels), sorted(levels, key=naturally))

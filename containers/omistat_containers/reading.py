@@ -27,15 +27,21 @@ from omistat_containers.readers.annotating import add_global_metadata, add_metad
 from omistat_containers.readers.formats import Format, read_file
 from omistat_containers.readers.frames import read_frame
 from omistat_containers.readers.grid import Grid
-from omistat_containers.readers.humann import has_strata, totals_or_strata
+from omistat_containers.readers.humann import is_from_humann, totals_or_strata
 from omistat_containers.readers.metadata import read_metadata
 from omistat_containers.readers.newick import is_newick_text, read_tree
-from omistat_containers.readers.orientation import Axis, matching_axis, refuse_swapped, sample_axis
+from omistat_containers.readers.orientation import (
+    Axis,
+    by_known_ids,
+    matching_axis,
+    refuse_swapped,
+    sample_axis,
+)
 from omistat_containers.readers.ranks import by_rank_column, shorten_lineages
 from omistat_containers.readers.source import Decimal, FilePath, opened
 from omistat_containers.readers.stacking import stacked
 from omistat_containers.readers.strays import plain_table
-from omistat_containers.readers.tables import blanks_as_zeros, with_reads
+from omistat_containers.readers.tables import blanks_as_zeros, note_whole_percentages, with_reads
 from omistat_containers.selection import Container, Missing, check_unique
 from omistat_containers.taxonomy import check_one_rank, rank_name, with_ranks
 from omistat_containers.units import note_units
@@ -56,7 +62,6 @@ class _ReadOptions(TypedDict, total=False):
     rank: str | None
     label: str | float | None
     strata: bool
-    format: Format | None
     samples: Axis | None
     row_ids: bool
     missing: Missing
@@ -70,9 +75,11 @@ class _ReadOptions(TypedDict, total=False):
 
 
 @overload
-def read(path: FilePath, **options: Unpack[_ReadOptions]) -> Container: ...
+def read(path: FilePath, *, format: Literal["h5mu"], **options: Unpack[_ReadOptions]) -> MuData: ...  # type: ignore[overload-overlap, unused-ignore]
 @overload
-def read(path: Tables, **options: Unpack[_ReadOptions]) -> AnnData: ...
+def read(
+    path: FilePath | Tables, *, format: Format | None = None, **options: Unpack[_ReadOptions]
+) -> AnnData: ...
 @overload
 def read(path: MuData, **options: Unpack[_ReadOptions]) -> MuData: ...  # type: ignore[overload-cannot-match, unused-ignore]
 @checked
@@ -147,7 +154,7 @@ def read(
     -------
     An AnnData: `X` (integers for counts; sparse for sparse formats), `obs`, `var` with a column
     per rank, `uns["tree"]` as Newick text, and the units and any warnings in `uns["omistat"]`.
-    A MuData for h5mu and MultiAssayExperiment files.
+    A MuData for h5mu and MultiAssayExperiment files; `format="h5mu"` tells a type checker so.
 
     Examples
     --------
@@ -182,9 +189,11 @@ def read(
             with _blaming("metadata", metadata):
                 return found if obs is None else add_global_metadata(found, obs, missing)
         adata = _oriented(found, obs, var, samples, in_memory=kind == "memory")
-        if kind not in _AS_SAVED and has_strata(adata):
+        if kind not in _AS_SAVED and is_from_humann(adata):
             adata = totals_or_strata(adata, strata)
         adata = blanks_as_zeros(adata) if blanks == "zero" else adata
+        if kind == "table":
+            note_whole_percentages(adata)
         adata = with_reads(adata, min_reads) if min_reads else adata
         with _blaming("metadata", metadata):
             adata = adata if obs is None else add_metadata(adata, obs, missing)
@@ -280,6 +289,7 @@ def _oriented(
 ) -> AnnData:
     """The table with samples in rows."""
     if isinstance(found, Grid):
+        found = found if obs is None else by_known_ids(found, obs.index)
         if obs is not None and axis is None:
             refuse_swapped(found, obs)
         ids = [None if frame is None else frame.index for frame in (obs, var)]

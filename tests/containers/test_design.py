@@ -84,6 +84,8 @@ def test_a_control_is_the_reference_unless_the_user_gave_an_order(levels, refere
 
 
 def test_categories_in_an_order_of_the_users_keep_it():
+    cased = pd.Categorical(["case", "Control"] * 3, ["case", "Control"])
+    assert labels(cased) == ["g: Control vs case"]
     assert labels(pd.Categorical(["treated", "control"] * 3, ["treated", "control"])) == [
         "g: control vs treated"
     ]
@@ -112,6 +114,8 @@ def test_small_codes_are_a_trend_with_a_warning():
     ("formula", "column", "width"),
     [
         ("C(type)", "type", 5),
+        ("C(class)", "class", 5),
+        ("C(`class`)", "class", 5),
         ("C(type, Sum)", "type", 5),
         ("C(type, contr.treatment(base=2))", "type", 5),
         ("bs(range, df=3)", "range", 3),

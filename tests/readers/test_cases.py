@@ -134,8 +134,64 @@ def test_a_sheet_that_mixes_covariates_and_features(saved):
     assert_counts(adata)
     assert adata.obs[["age", "group"]].to_dict() == covariates.to_dict()
     assert_counts(om.io.read(saved(COUNTS.assign(group=GROUP))))
+    assert_counts(om.io.read(saved(COUNTS.assign(group=GROUP, age=AGE))))
+    assert_counts(om.io.read(saved(covariates[["group", "age"]].join(COUNTS))))
     with pytest.raises(om.InputError, match="mixes features with metadata"):
-        om.io.read(saved(COUNTS.assign(group=GROUP, age=AGE)))
+        om.io.read(saved(COUNTS.assign(group=GROUP, ph=AGE)))
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"reads": COUNTS.sum(axis=1), "again": COUNTS.sum(axis=1)},
+        {"all": COUNTS.sum(axis=1), "Average": COUNTS.mean(axis=1)},
+        {"N_unmapped": AGE, "N_noFeature": AGE},
+        {"UNMAPPED": AGE, "UNINTEGRATED: NO_NAME": AGE},
+        {"age": AGE + 1},
+    ],
+    ids=lambda extra: next(iter(extra)),
+)
+def test_more_rows_that_are_no_features(saved, extra):
+    table = saved(COUNTS.assign(**extra).T, index_label="feature")
+    sheet = pd.DataFrame({"age": AGE}, SAMPLES)
+    assert om.io.read(table, metadata=sheet).to_df().to_dict() == COUNTS.to_dict()
+
+
+def test_strata_by_species_bin_in_a_dataframe():
+    strata = COUNTS.add_suffix("|s__Bacteroides_dorei.t__SGB1814")
+    assert om.io.read(COUNTS.join(strata)).to_df().to_dict() == COUNTS.to_dict()
+
+
+def test_subjects_head_rows_of_samples(saved):
+    assert_counts(om.io.read(saved(COUNTS.assign(strain=GROUP), index_label="mouse")))
+    long = COUNTS.rename_axis(index="mouse", columns="bug").stack().rename("count").reset_index()
+    long = long.assign(rel_abund=0.2, diet="chow")[["diet", "bug", "mouse", "rel_abund", "count"]]
+    assert_counts(om.io.read(saved(long, index=False)))
+
+
+def test_a_long_table_without_a_header_is_refused(saved):
+    with pytest.raises(om.InputError, match="no header"):
+        om.io.read(saved(COUNTS.stack(), header=False))
+
+
+def test_ids_that_come_last_under_any_heading(saved):
+    table = COUNTS.assign(**{COUNTS.columns[0]: AGE})
+    path = saved(table.assign(tube=SAMPLES), index=False)
+    assert om.io.read(path, metadata=SHEET).to_df().to_dict() == table.to_dict()
+    sheet = saved(pd.DataFrame({"group": GROUP, "tube": SAMPLES}), "sheet.csv", index=False)
+    assert_counts(om.io.read(CASES / "suffixed.tsv", metadata=sheet))
+
+
+def test_percentages_rounded_to_add_up_to_100(saved):
+    shares = pd.DataFrame(np.random.default_rng(0).multinomial(100, [0.25] * 4, 12), SAMPLES)
+    adata = om.io.read(saved(shares.add_prefix("taxon")))
+    assert adata.uns["omistat"]["units"] == "percentages"
+
+
+def test_measurements_swapped_with_counts(saved):
+    measured = saved(pd.DataFrame({"ph": AGE / 5, "crp": AGE / 7}, SAMPLES), "measured.csv")
+    with pytest.raises(om.InputError, match="swapped"):
+        om.io.read(measured, metadata=saved(COUNTS * 10))
 
 
 def test_the_heading_of_the_ids_outweighs_a_column_named_like_a_rank():

@@ -274,7 +274,8 @@ def test_plinks_three_files_with_ids_that_repeat_across_families(tmp_path):
 
 def test_the_overloads_offer_every_option():
     options = {name: p.annotation for name, p in inspect.signature(om.io.read).parameters.items()}
-    assert {"path": options["path"], **reading._ReadOptions.__annotations__} == options
+    own = {name: options[name] for name in ("path", "format")}
+    assert own | reading._ReadOptions.__annotations__ == options
 
 
 def test_each_modality_of_a_file_notes_the_reading():

@@ -164,6 +164,30 @@ def test_the_header_among_rows_of_text(write):
     assert list(read_metadata(write("tube,n\nblank,a\nsample,b\nmock,c\n"))["n"]) == list("abc")
 
 
+@pytest.mark.parametrize(
+    "top",
+    [
+        "# from REDCap, by me, 2024\npatient,group,site\n",
+        "Study,by me,2024\n\npatient,group,site\n\n",
+        "[Header],,\nVersion,4,\nWorkflow,FASTQ,\n,,\n[Data],,\nSample_ID,group,site\n",
+        "#patient,group,site\n#q2:types,categorical,categorical\n",
+        "#patient,group,site\n",
+        "group,site\n",
+    ],
+)
+def test_titles_above_a_table_of_words(write, top):
+    sheet = read_metadata(write(top + "ann,a,x\nbob,b,x\ncy,a,x\ndi,b,x\n"))
+    assert sheet["group"].to_dict() == {"ann": "a", "bob": "b", "cy": "a", "di": "b"}
+
+
+@pytest.mark.parametrize(
+    "text", ["Study\ntube,n\nann,a\nbob,b\n", "Study,by me\n\ntube,101,102\nf,1,2\ng,3,4\n"]
+)
+def test_a_header_in_doubt_is_refused(write, text):
+    with pytest.raises(om.InputError, match=r"header may be line 1 .* or line [23]"):
+        read_metadata(write(text))
+
+
 def test_metadata_types(write, tmp_path):
     text = (
         "#SampleID\tcage\tcode\tCD/UC\tok\tage\n#q2:types\tcategorical\n# note\n"

@@ -15,6 +15,9 @@ from omistat_containers.readers.source import Decimal
 GAPS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 
 SAMPLE_HEADING = re.compile(r"x?samples?(ids?|names?)?")
+SUBJECT_HEADING = re.compile(
+    r"(subject|patient|participant|individual|donor|animal|mouse|specimen|run)s?(ids?)?"
+)
 FEATURE_HEADING = re.compile(
     r"x?(otu|zotu|asv|feature|gene|genefamily|probe|clade|tax(on|a|onomy)|species|genus)s?"
     r"(ids?|names?)?|idref"

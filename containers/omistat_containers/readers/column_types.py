@@ -17,15 +17,15 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 """Digits that would not survive as a number."""
 _TRUTH = {"true": True, "false": False}
 _MARKER = re.compile(
-    r"(?i:\[(not [a-z ]+|unknown|pending|completed|discrepancy)\]|n/a|n\.a\.)|'?--+|[?.]|na"
-    r"|#(DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)"
+    r"(?i:\[(not [a-z ]+|unknown|pending|completed|discrepancy)\]|#?n/a|n\.a\.?|null)"
+    r"|'?--+|\?+|\.|na|NAN|NaT|#(DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)"
 )
 """What TCGA, spreadsheets and typists put for a missing value, and no one uses for a group."""
-_DASHES = frozenset("-–—")
+_DASHES = frozenset("-–—_/")
 _INSDC = frozenset(
     {"not applicable", "missing", "not collected", "not provided", "restricted access"}
 )
-_NO_NUMBER = _INSDC | _DASHES | {"unknown", "not available", "not reported", "na"}
+_NO_NUMBER = _INSDC | _DASHES | {"unknown", "unk", "not available", "not reported", "na"}
 """Gaps among numbers, though they may be groups among text."""
 
 
@@ -65,7 +65,7 @@ def _gaps(cells: set[str], kind: str, scheme: str | None) -> Collection[str]:
         return _INSDC if scheme == "insdc:missing" else ()
     gaps = {cell for cell in cells if cell in GAPS or _MARKER.fullmatch(cell)}
     if kind == "numeric":
-        return gaps | {cell for cell in cells if cell.lower() in _NO_NUMBER}
+        return gaps | {cell for cell in cells if cell.lower().partition(":")[0] in _NO_NUMBER}
     others = cells - gaps - _DASHES
     dash_is_level = len(others) < 2 or any(set(cell) <= set("+-/") for cell in others)
     return gaps if dash_is_level else gaps | _DASHES

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -42,6 +43,13 @@ class Grid:
     def take_columns(self, columns: Array) -> Self:
         """Some of the columns, by mask or position."""
         return replace(self, values=self.values[:, columns], columns=self.columns[columns])
+
+    def with_ids_from(self, annotation: str) -> Self:
+        """The grid if an annotation has the rows' ids, and the supposed ids are numbers of data."""
+        values = np.column_stack([self.rows.index.astype(float), self.values])
+        return type(self)(
+            values, self.rows.set_index(annotation), self.columns.insert(0, self.corner)
+        )
 
     def table(self, *, samples_in_rows: bool = False, units: str | None = None) -> AnnData:
         """The AnnData."""

@@ -17,8 +17,8 @@ from omistat_containers.readers.text.numbers import read_grid
 from omistat_containers.units import ESTIMATED_COUNTS, RELATIVE_TOTALS, ValueSummary
 
 _UNIT = re.compile(r"([_.](Abundance|Coverage))?([-_.](RPKs|CPM|RELAB))*$")
-_STRATUM = re.compile(r"([^|]+)\|(unclassified|g__[^|]*\.s__.*)")
-_LEFT_OVER = re.compile(r"(READS_)?UNMAPPED|UNINTEGRATED|UNGROUPED|UniRef\d+_unknown(:.*)?")
+_STRATUM = re.compile(r"(?![a-z]+__)([^|]+)\|(unclassified|[gs]__[^|]*)")
+_LEFT_OVER = re.compile(r"((READS_)?UNMAPPED|UNINTEGRATED|UNGROUPED|UniRef\d+_unknown)(:.*)?")
 
 
 def read_humann(source: TableFile) -> AnnData:
@@ -30,10 +30,11 @@ def read_humann(source: TableFile) -> AnnData:
     return totals_or_strata(table, source.strata)
 
 
-def has_strata(adata: AnnData) -> bool:
-    """Whether functions are listed both in total and by taxon, as HUMAnN's are in any format."""
+def is_from_humann(adata: AnnData) -> bool:
+    """Whether a table, in any format, has HUMAnN's left-over rows, or totals beside strata."""
     strata = filter(None, map(_STRATUM.fullmatch, adata.var_names[:1000]))
-    return any(stratum[1] in adata.var_names for stratum in strata)
+    signs = "UNMAPPED", "UNINTEGRATED", *(stratum[1] for stratum in strata)
+    return any(name in adata.var_names for name in signs)
 
 
 def totals_or_strata(adata: AnnData, strata: bool) -> AnnData:

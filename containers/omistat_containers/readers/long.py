@@ -13,6 +13,7 @@ from omistat_containers.readers.cells import (
     FEATURE_HEADING,
     GAPS,
     SAMPLE_HEADING,
+    SUBJECT_HEADING,
     decimal_mark,
     is_id_heading,
     is_number,
@@ -24,13 +25,13 @@ from omistat_containers.readers.cells import (
 from omistat_containers.readers.column_types import typed_columns
 from omistat_containers.readers.source import Decimal
 from omistat_containers.readers.tables import new_table
-from omistat_containers.readers.text.header import TextLayout
+from omistat_containers.readers.text.header import TextLayout, no_header
 from omistat_containers.readers.text.numbers import chunks
 from omistat_containers.taxonomy import RANKS
 
-_KEY_HEADINGS = SAMPLE_HEADING, FEATURE_HEADING
+_KEY_HEADINGS = SAMPLE_HEADING, FEATURE_HEADING, SUBJECT_HEADING
 _VALUE_HEADING = re.compile(
-    r"(rel(ative)?|raw|read|num|n)?(abundances?|abund|counts?|reads|values?)"
+    r"(rel(ative)?|raw|read|num|n)?(abundances?|abund|counts?|reads|seqs|values?)"
     r"|n|freq(uency)?|expression|intensity|concentration|tpm"
 )
 
@@ -49,6 +50,8 @@ def read_long(layout: TextLayout) -> AnnData | None:
     frame = _parsed(layout, value, mark)[names].copy()
     if (keys := _keys(frame)) is None or not _is_long(frame, *keys[:2]):
         return None
+    if is_number(value):
+        raise no_header(layout)
     if frame[value].dtype.kind not in "if":
         cells = pd.Index(tidy_all(frame[value].fillna("").astype(str).tolist()))
         frame[value] = numbers = to_numbers(cells, mark)
@@ -85,6 +88,7 @@ def long_frame(frame: pd.DataFrame) -> AnnData | None:
 def _value_column(names: list[str]) -> str | None:
     """The column headed like values; among three, the last that is not headed like ids."""
     found = [name for name in names if _VALUE_HEADING.fullmatch(plain_name(name))]
+    found.sort(key=lambda name: plain_name(name).startswith("rel"))  # reads before their shares
     if len(names) == 3:
         found += [name for name in reversed(names) if not is_id_heading(name)]
     return found[0] if found and len(names) >= 3 else None
@@ -100,12 +104,16 @@ def _keys(frame: pd.DataFrame) -> tuple[str, str, str] | None:
         return None
     left = [name for name in frame.columns if name != value]
     headed = [[n for n in left if heading.fullmatch(plain_name(n))] for heading in _KEY_HEADINGS]
-    samples = headed[0] or [name for name in left if name not in headed[1]][:1]
-    text = [n for n in left if n not in samples and not is_number(str(frame[n].iloc[0]))]
+    samples = headed[0] or headed[2] or [name for name in left if name not in headed[1]][:1]
+    text = [n for n in left if n not in samples and _holds_text(frame[n])]
     if not (samples and (features := headed[1] or text)):
         return None
     sample = max(samples, key=lambda name: frame[name].nunique())
     return sample, min(features, key=lambda name: frame.duplicated([sample, name]).sum()), value
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return not all(is_number(cell) or cell in GAPS for cell in map(str, column.iloc[:20]))
 
 
 def _is_long(frame: pd.DataFrame, sample: str, feature: str) -> bool:

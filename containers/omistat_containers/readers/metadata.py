@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omistat_containers.errors import InputError, listing, warn
-from omistat_containers.ids import as_ids, is_among, n_matches
+from omistat_containers.ids import as_ids, is_among, n_matches, without_affix
 from omistat_containers.levels import respellings, warn_of_respellings
 from omistat_containers.readers.cells import (
     SAMPLE_HEADING,
@@ -44,6 +44,11 @@ def read_metadata(
             with library_at_work():
                 frame = parse_rds(source).frame()
             return _one_spelling(_from_frame(frame, ids))
+        if source.head.startswith((b"\x89HDF", b'{"')):
+            raise InputError(
+                "This is BIOM, h5ad or the like, which holds the table: the files look swapped.",
+                "Swap the two files.",
+            )
         layout = _layout(unpacked(source, "taxonomy"))
         text, directives = _cells(layout)
         text = _indexed(text, ids)
@@ -126,9 +131,12 @@ def _indexed(
     """Move the column of ids to the index."""
     position = _usual_id_column(table) if position is None else position
     axes = [axis for axis in ids if len(axis)]
+    repeats = not table.iloc[:, position].is_unique
 
     def share(column: int) -> float:
         cells = as_ids(table.iloc[:, column])
+        if repeats and any(without_affix(axis, cells) for axis in axes):
+            return 1
         return max(n_matches(axis, cells) / len(axis) for axis in axes)
 
     if axes and not share(position):

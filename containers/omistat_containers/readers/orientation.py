@@ -3,24 +3,36 @@
 import re
 from typing import Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from omistat_containers.arrays import all_whole
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.ids import n_matches, without_affix
 from omistat_containers.messages import Argument
-from omistat_containers.readers.cells import FEATURE_HEADING, SAMPLE_HEADING, plain_name
+from omistat_containers.readers.cells import (
+    FEATURE_HEADING,
+    SAMPLE_HEADING,
+    SUBJECT_HEADING,
+    is_id_heading,
+    plain_name,
+)
 from omistat_containers.readers.grid import ANNOTATIONS, Grid
 from omistat_containers.taxonomy import LINEAGE_HEADINGS, are_lineages
 
 Axis: TypeAlias = Literal["rows", "columns"]
 
-LINEAGE = re.compile(r"([dk]|sk|D_0)__|(Bacteria|Archaea|Eukaryota|Fungi|Viruses)[;|]")
+LINEAGE = re.compile(
+    r"([dk]|sk|D_0)__|(Root|Bacteria|Archaea|Eukaryota|Fungi|Viruses|Animalia|Metazoa|Plantae)[;|]"
+)
 
 _FEATURE_ID = re.compile(r"[ACGTN]{30,}|[0-9a-f]{32}|(?i:z?otu|asv)[ _.-]?\d+|ENS[A-Z]+\d+[.\d]*")
-_COVARIATE = re.compile(
+COVARIATE = re.compile(
     r"(?i)([a-z]+[\W_])?(age|sex|gender|bmi|group|batch|time|event|status|dose|days?|weight"
     r"|treatment|condition|disease|smok[a-z]+)([\W_]+[a-z]{2,}\W?)*"
 )
+_FEWEST_READS = 100  # of a sample's commonest feature; scores and codes stay below
+_FAR_WIDER = 5
 
 
 def matching_axis(rows: pd.Index, columns: pd.Index, ids: pd.Index) -> Axis | None:
@@ -36,6 +48,16 @@ def matching_axis(rows: pd.Index, columns: pd.Index, ids: pd.Index) -> Axis | No
     if by_row == by_column:
         return None
     return "rows" if by_row > by_column else "columns"
+
+
+def by_known_ids(grid: Grid, samples: pd.Index) -> Grid:
+    """The grid with its ids from a later column, if that names the samples and the first counts."""
+    ids = grid.rows.index
+    if grid.annotation_places and not is_id_heading(grid.corner) and ids.str.isdecimal().all():
+        for name, column in grid.rows.items():
+            if column.is_unique and column.isin(samples).all() and grid.corner:
+                return grid.with_ids_from(str(name))
+    return grid
 
 
 def sample_axis(grid: Grid, samples: pd.Index | None, features: pd.Index | None) -> Axis:
@@ -55,9 +77,9 @@ def sample_axis(grid: Grid, samples: pd.Index | None, features: pd.Index | None)
     if rows_are_features != _are_features(columns):
         return "columns" if rows_are_features else "rows"
     corner = plain_name(grid.corner)
-    says_samples = SAMPLE_HEADING.fullmatch(corner)
+    says_samples = SAMPLE_HEADING.fullmatch(corner) or SUBJECT_HEADING.fullmatch(corner)
     if not says_samples and (
-        FEATURE_HEADING.fullmatch(corner) or headings & ANNOTATIONS - {"class"}
+        FEATURE_HEADING.fullmatch(corner) or headings & ANNOTATIONS - {"class", "strain"}
     ):
         return "columns"
     if samples is not None and n_matches(rows, samples):
@@ -82,8 +104,10 @@ def refuse_swapped(grid: Grid, metadata: pd.DataFrame) -> None:
     if len(numbers) < 0.8 * metadata.shape[1] or _are_features(grid.columns):
         return
     if rows.isin(metadata.index).any():
-        is_clinical = _has_covariates(grid) and not any(map(_COVARIATE.fullmatch, numbers))
-        looks_swapped = len(numbers) > len(grid.columns) and (is_clinical or _are_features(numbers))
+        is_wider = len(numbers) > len(grid.columns) and not any(map(COVARIATE.fullmatch, numbers))
+        looks_swapped = is_wider and (
+            _has_covariates(grid) or _are_features(numbers) or _holds_the_counts(metadata, grid)
+        )
     else:
         looks_swapped = rows.isin(numbers).mean() > 0.5
     if looks_swapped:
@@ -95,8 +119,18 @@ def refuse_swapped(grid: Grid, metadata: pd.DataFrame) -> None:
         )
 
 
+def _holds_the_counts(metadata: pd.DataFrame, grid: Grid) -> bool:
+    """Whether the metadata is nothing but reads, while the table is not, or is far narrower."""
+    if not all(dtype.kind == "i" for dtype in metadata.dtypes):
+        return False
+    reads = metadata.to_numpy(float, na_value=-1)
+    are_reads = reads.min() >= 0 and np.median(reads.max(axis=1)) > _FEWEST_READS
+    is_narrow = metadata.shape[1] > _FAR_WIDER * len(grid.columns)
+    return bool(are_reads and (is_narrow or not all_whole(grid.values)))
+
+
 def _has_covariates(grid: Grid) -> bool:
-    return any(_COVARIATE.fullmatch(str(name)) for name in (*grid.columns, *grid.rows.columns))
+    return any(COVARIATE.fullmatch(str(name)) for name in (*grid.columns, *grid.rows.columns))
 
 
 def _are_features(ids: pd.Index) -> bool:

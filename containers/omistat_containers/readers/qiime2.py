@@ -37,8 +37,11 @@ def unpacked(source: TableFile, role: str) -> TableFile:
         kind = "".join(re.findall(r"^type: *(.*?)\s*$", members.read(description).decode(), re.M))
         if not kind.startswith(expected):
             uses = [r for r in ("taxonomy", "tree") if kind.startswith(_CONTENTS[r][0])]
+            is_table = kind.startswith(_CONTENTS["table"][0])
             raise InputError(
-                f"The artifact is a {kind}, but the {role} is a {expected}.",
+                f"The artifact is a {kind}, but the {role} is a {expected}."
+                if not is_table
+                else f"The artifact is a {kind}, the table itself, so the files look swapped.",
                 *(("Give this one as ", Argument(use), ".") for use in uses),
             )
         member = description.replace("metadata.yaml", f"data/{name}")

@@ -1,5 +1,7 @@
 """Take one rank from a table that lists taxa of several."""
 
+import re
+
 import pandas as pd
 from anndata import AnnData
 
@@ -10,7 +12,7 @@ from omistat_containers.readers.cells import plain_name
 from omistat_containers.readers.tables import new_table
 from omistat_containers.taxonomy import RANKS, last_rank, rank_columns
 
-_RANK_HEADINGS = ("rank", "taxrank", "taxonrank", "taxonomyrank", "taxonomicrank", "taxonomylvl")
+_RANK_HEADING = re.compile(r"(tax|taxon|taxonomy|taxonomic)?(rank|level|lvl)")
 _NAME_HEADINGS = ("name", "taxname", "taxonname", "scientificname", "taxon")
 _RANK_OF_WORD = {"superkingdom": "domain", **{rank: rank for rank in RANKS}}
 _RANK_OF_WORD |= {rank[0]: rank for rank in RANKS[:-1]}
@@ -23,7 +25,7 @@ def by_rank_column(adata: AnnData, rank: str | None) -> AnnData | None:
     no taxa, so they have a taxonomy beside it, or share their names.
     """
     columns = {plain_name(name): column for name, column in adata.var.items()}
-    words = next((columns[name] for name in _RANK_HEADINGS if name in columns), None)
+    words = next((columns[name] for name in columns if _RANK_HEADING.fullmatch(name)), None)
     names = next((columns[name] for name in _NAME_HEADINGS if name in columns), adata.var_names)
     if words is None:
         return None

@@ -30,7 +30,7 @@ ANY_EXPANSION_BYTES = 2**29
 MAX_LINE_CHARACTERS = 2**28
 
 _BLOCK_BYTES = 2**18
-_DOCUMENT = re.compile(r"\s*(%PDF-|<!DOCTYPE|<html|<\?xml|\{\\rtf)", re.I)
+_DOCUMENT = re.compile(r"\s*(%PDF-|%!PS|<!DOCTYPE|<html|<svg|<\?xml|\{\\rtf)", re.I)
 _SUFFIXES = re.compile(
     r"(\.(gz|bz2|xz|zst|txt|tsv|csv|tab|biom|k?report2?|kraken2?|bracken|mpa|[bs]am|cram|sf"
     r"|(genes|isoforms)\.results))+$",
@@ -65,8 +65,7 @@ class TableFile:
     @cached_property
     def opening(self) -> str:
         """The first text, good enough to recognise a format by."""
-        text, _ = webencodings.decode(self.head, self._unmarked_encoding, "replace")
-        return io.StringIO(text, newline=None).read()
+        return io.StringIO(next(self._decoded("replace"), ""), newline=None).read()
 
     @property
     def is_r_object(self) -> bool:
@@ -98,29 +97,29 @@ class TableFile:
 
     @cached_property
     def _utf8(self) -> Path:
+        """A copy of the text, so that each stage can open it without unpacking it again."""
         if _DOCUMENT.match(self.opening) or "\0" in self.opening:
             raise InputError(
                 "This is not a table, but a document, a picture or other data with NUL bytes.",
                 "Save the table as CSV or xlsx.",
             )
-        pieces, _ = webencodings.iter_decode(self._blocks(), self._unmarked_encoding, "strict")
         with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as copy:
-            for piece in pieces:
+            for piece in self._decoded("strict"):
                 if "\0" in piece:
                     raise InputError("The text breaks off in binary data.", "Download it again.")
                 copy.write(piece.encode())
         return Path(copy.name)
 
-    @property
-    def _unmarked_encoding(self) -> Any:
-        """The encoding of text without a byte-order mark, by any name that Python knows."""
+    def _decoded(self, errors: str) -> Iterator[str]:
+        """The text, in pieces. A byte-order mark, as in Excel's "Unicode text", overrules."""
         name = self.encoding or "utf-8"
         try:
             b"a".decode(name, "ignore")  # also refuses codecs that are not for text
         except LookupError as error:
             subject = Argument("encoding", bare=True)
             raise unknown(subject, name, ["utf-8", "cp1252", "mac_roman"]) from error
-        return webencodings.Encoding(name, codecs.lookup(name))
+        unmarked = webencodings.Encoding(name, codecs.lookup(name))
+        return iter(webencodings.iter_decode(self._blocks(), unmarked, errors)[0])
 
     def _blocks(self) -> Iterator[bytes]:
         # xopen gets the file without its name, so that the content decides and not the extension.

@@ -14,11 +14,17 @@ from omistat_containers.ids import as_ids
 from omistat_containers.messages import Argument
 from omistat_containers.readers.cells import plain_name
 from omistat_containers.readers.grid import ANNOTATIONS, Grid
-from omistat_containers.readers.orientation import LINEAGE
+from omistat_containers.readers.orientation import COVARIATE, LINEAGE
 from omistat_containers.readers.tables import new_table
 
-_HTSEQ_TALLY = re.compile("__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)")
-_TAXON = re.compile(r"(?i);|__|^(unassigned|unclassified|unknown|others?|remainder|bacteria)$")
+_TALLY = re.compile(
+    "__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"  # HTSeq
+    "|N_(unmapped|multimapping|noFeature|ambiguous)"  # STAR
+)
+_TAXON = re.compile(
+    r"(?i);|(^|[.|])[a-z]?__|^(unassigned|unclassified|unknown|others?|remainder|bacteria)$"
+)
+_MEAN = re.compile(r"(?i)mean|average|avg")
 _TOTAL = re.compile(
     r"(?i)(grand.?)?(totals?|sum)(.?(reads|counts?))?|((n|num|number).?)?reads|(read.?)?depth"
     r"|lib(rary)?.?size"
@@ -42,11 +48,12 @@ def plain_table(grid: Grid, samples_in_rows: bool, metadata: pd.DataFrame | None
     if aside.any():
         warn(f"Took {listing(var.index[aside])} as metadata, not as features.")
     _warn_of_annotations(grid, samples_in_rows)
-    aside |= np.array([bool(_HTSEQ_TALLY.fullmatch(name)) for name in var.index], bool)
+    aside |= np.array([bool(_TALLY.fullmatch(name)) for name in var.index], bool)
     values, obs, var = _moved_to_obs(values, obs, var, aside)
-    if (sums := _sums(values, obs.index)).any():
+    while (sums := _sums(values, obs.index)).any():
         values, obs = values[~sums], obs[~sums]
-    values, obs, var = _moved_to_obs(values, obs, var, _sums(values.T, var.index))
+    while (sums := _sums(values.T, var.index)).any():
+        values, obs, var = _moved_to_obs(values, obs, var, sums)
     return new_table(values, obs, var)
 
 
@@ -66,25 +73,39 @@ def _in_metadata(
     found = np.zeros(len(features), bool)
     if metadata is None:
         return found
-    numbers = metadata.select_dtypes(["number", "bool"]).reindex(samples)
-    by_name = {name.casefold(): column for name, column in numbers.items()}
-    for i in np.flatnonzero(as_ids(map(str.casefold, features)).isin(by_name)):
-        theirs = by_name[features[i].casefold()].to_numpy(float, na_value=np.nan)
-        known = ~np.isnan(theirs + values[:, i])
-        found[i] = np.allclose(values[known, i], theirs[known], rtol=0.02)
+    names = {name.casefold(): name for name in metadata.columns}
+    for i in np.flatnonzero(as_ids(map(str.casefold, features)).isin(names)):
+        column = metadata[names[features[i].casefold()]].reindex(samples)
+        found[i] = _is_covariate(features[i])
+        if column.dtype.kind in "iufb" and not found[i]:
+            theirs = column.to_numpy(float, na_value=np.nan)
+            known = ~np.isnan(theirs + values[:, i])
+            found[i] = np.allclose(values[known, i], theirs[known], rtol=0.02)
+            if not found[i]:
+                warn(f"Kept {features[i]!r} as a feature: the metadata has other values for it.")
     return found & ~found.all()  # one sheet may serve as both
+
+
+def _is_covariate(name: str) -> bool:
+    """Whether a name is one such as age or batch. SILVA has taxa called "... group"."""
+    return bool(COVARIATE.fullmatch(name)) and not name[1:].endswith("group")
 
 
 def _beside_the_features(grid: Grid, known: Bools) -> Bools:
     """Which columns of a sheet that mixes features with covariates are the covariates.
 
     Among lineages, they are those that name no taxon. Otherwise columns of text cut the numbers
-    into runs, and the features are the last run if it is the longest, or any that is far longer.
+    into runs, and the features are the last run if it is the longest, or any that is far longer,
+    less the columns that are named like covariates.
     """
     is_lineage = np.array([bool(LINEAGE.match(name)) for name in grid.columns])
     if is_lineage.any():
         is_taxon = np.array([bool(_TAXON.search(name)) for name in grid.columns])
         return ~(is_lineage | is_taxon)
+    if not any(column.dtype.kind not in "iuf" for _, column in grid.rows.items()):
+        return known
+    if not (named := known | [_is_covariate(name) for name in grid.columns]).all():
+        known = named
     # A column with one text throughout may be a feature that is always "ND".
     text = [
         column.dtype.kind not in "iuf" and column.nunique() > 1 for _, column in grid.rows.items()
@@ -94,7 +115,7 @@ def _beside_the_features(grid: Grid, known: Bools) -> Bools:
     sizes = np.bincount(runs[~known])
     others = sizes.sum() - sizes.max()
     if sizes[-1] == sizes.max() or sizes.max() >= _CLEARLY_MOST * others:
-        return runs != np.flatnonzero(sizes == sizes.max())[-1]
+        return known | (runs != np.flatnonzero(sizes == sizes.max())[-1])
     raise InputError(
         f"The sheet mixes features with metadata: {listing(grid.rows.columns[text])} hold text, "
         "and columns of numbers stand on both sides, so the features cannot be told apart.",
@@ -116,7 +137,7 @@ def _warn_of_annotations(grid: Grid, samples_in_rows: bool) -> None:
 
 
 def _sums(values: Array, names: pd.Index) -> Bools:
-    """Which rows are the sum of the others, or are called a total and are at least that."""
+    """Which rows are the sum of the others, or are called a total or mean and could be one."""
     found = np.zeros(len(names), bool)
     if len(names) > 1:
         is_finite = values.dtype.kind != "f" or np.isfinite(values).all()
@@ -124,9 +145,11 @@ def _sums(values: Array, names: pd.Index) -> Bools:
         for i in (i for i, name in enumerate(names) if _TOTAL.fullmatch(name)):
             others = values.sum(axis=0) - values[i]
             found[i] = (values[i] >= others - _ROUNDING * np.abs(others)).all()
+        for i in (i for i, name in enumerate(names) if _MEAN.fullmatch(name)):
+            found[i] = np.allclose(values[i], values.mean(axis=0), _ROUNDING, 0.5)
         found[list(_exact_sums(values, names))] = True
     if found.any():
-        warn(f"Left out {listing(names[found])}, which is the sum of the others or their total.")
+        warn(f"Left out {listing(names[found])}, which is the sum of the others, or their summary.")
     return found
 
 

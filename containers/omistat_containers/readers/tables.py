@@ -11,7 +11,8 @@ from scipy import sparse
 from omistat_containers.errors import InputError, counted, listing, warn
 from omistat_containers.ids import as_ids
 from omistat_containers.matrix import Matrix
-from omistat_containers.messages import Argument
+from omistat_containers.messages import Argument, Function
+from omistat_containers.notes import get_note
 from omistat_containers.selection import check_unique
 from omistat_containers.units import COUNTS, ESTIMATED_COUNTS, ValueSummary, note_units, units_of
 
@@ -44,6 +45,17 @@ def blanks_as_zeros(adata: AnnData) -> AnnData:
     stored[np.isnan(stored)] = 0
     adata.X = values.astype(np.int64) if units_of(adata) == COUNTS else values
     return adata
+
+
+def note_whole_percentages(adata: AnnData) -> None:
+    """Take a file's whole numbers for percentages if they add up to 100 in every sample."""
+    may_be = adata.n_obs > 3 and get_note(adata, "units") == COUNTS and adata.X[0].sum() == 100
+    if may_be and (adata.X.sum(axis=1) == 100).all():
+        warn(
+            "Took the values as percentages, since every sample adds up to 100.",
+            ("If they are reads, ", Function("pp.to_counts"), " with depths of 100 says so."),
+        )
+        note_units(adata, "percentages")
 
 
 def with_reads(adata: AnnData, least: int) -> AnnData:

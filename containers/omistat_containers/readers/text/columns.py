@@ -8,7 +8,7 @@ from omistat_containers.messages import Argument
 from omistat_containers.readers.cells import GAPS, is_id_heading, is_number, plain_name, shape
 from omistat_containers.readers.grid import ANNOTATIONS
 from omistat_containers.readers.source import sample_names
-from omistat_containers.readers.text.header import TextLayout, no_rows
+from omistat_containers.readers.text.header import TextLayout, no_header, no_rows
 from omistat_containers.readers.text.rows import is_comment, uneven_row
 from omistat_containers.taxonomy import LINEAGE_HEADINGS
 
@@ -63,12 +63,9 @@ def _with_header(layout: TextLayout) -> TextLayout:
         return layout
     if len(names) == 1:
         return layout.headless(["feature", *sample_names([layout.source.name])])
-    if shape(corner) in {shape(cells[0]) for _, cells in layout.first_rows} or "0" in names:
-        raise InputError(
-            f"Line {layout.header_line} (starting {corner[:40]!r}) looks like data, so the table "
-            "has no header.",
-            'Add a row of names, with "id" above the first column.',
-        )
+    is_like_ids = shape(corner) in {shape(cells[0]) for _, cells in layout.first_rows}
+    if is_like_ids or "0" in names or len(set(names)) == 1:
+        raise no_header(layout)
     return layout
 
 

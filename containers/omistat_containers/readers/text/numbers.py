@@ -10,7 +10,7 @@ import pandas as pd
 
 from omistat_containers.arrays import Array, Bools
 from omistat_containers.errors import InputError, check_size, listing, warn
-from omistat_containers.readers.cells import GAPS, decimal_mark, tidy, to_numbers
+from omistat_containers.readers.cells import GAPS, decimal_mark, tidy, tidy_all, to_numbers
 from omistat_containers.readers.column_types import typed_columns
 from omistat_containers.readers.grid import Grid, no_numbers
 from omistat_containers.readers.source import Decimal, TableFile, library_at_work
@@ -84,18 +84,18 @@ def _parse(roles: ColumnRoles, mark: Decimal | None) -> tuple[pd.DataFrame, Arra
     is_small = roles.layout.source.text_bytes < _EXACT_BYTES
     options = {"converters": padded, "na_values": GAPS, "decimal": mark or "."}
     for chunk in chunks(roles.layout, width, **options, **(_EXACT if is_small else {})):
-        text = chunk[words].map(tidy).astype(object)
+        text = {i: tidy_all(list(map(str, chunk[i]))) for i in words}
         ids = [f"row{i + 1}" for i in chunk.index] if roles.ids is None else text[roles.ids]
-        ids = pd.Index(list(ids), dtype=object)
         kept, block = _numbers(chunk.drop(columns=words), ids, roles.names, mark)
-        texts.append(text[roles.annotations].set_axis(ids)[kept])
+        annotations = {i: text[i] for i in roles.annotations}
+        texts.append(pd.DataFrame(annotations, pd.Index(ids, dtype=object), dtype=object)[kept])
         blocks.append(block)
     text = pd.concat(texts).set_axis([roles.names[i] for i in roles.annotations], axis=1)
     return text, blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
 
 def _numbers(
-    chunk: pd.DataFrame, ids: pd.Index, names: list[str], mark: Decimal | None
+    chunk: pd.DataFrame, ids: list[str], names: list[str], mark: Decimal | None
 ) -> tuple[Bools, Array]:
     """Which rows are data, and their values, including those that pandas left as text."""
     kinds = np.array([dtype.kind for dtype in chunk.dtypes], str)

@@ -67,11 +67,11 @@ def commonest(numbers: Iterable[int]) -> int:
 
 def _separator(sample: list[str]) -> str:
     text = [line for line in sample if line.strip()]
-    starts = (re.split(f"[{_SEPARATORS}]", line, maxsplit=1)[0] for line in text)
-    text = [t for t, s in zip(text, starts, strict=True) if t[0] != "#" or is_id_heading(s)] or text
+    first_cell = re.compile(f"[{_SEPARATORS}].*", re.S)
+    text = [t for t in text if t[0] != "#" or is_id_heading(first_cell.sub("", t))] or text
     if text and all(re.match(r'"[^"]*" +[^\s,;|]', line) for line in text[1:] or text):
         return " "  # R's write.table
-    unquoted = [re.sub(r'"[^"]*"', "", line) for line in text]
+    unquoted = [re.sub(r'"[^"]*"', "", line) if '"' in line else line for line in text]
 
     def evenness(separator: str) -> tuple[int, int]:
         counts = [n for line in unquoted if (n := line.count(separator))]
