@@ -184,10 +184,17 @@ def _unrelated(first: str, other: str, tables: Mapping[str, AnnData]) -> InputEr
         f"{first!r} and {other!r} share no sample ids: {listing(tables[first].obs_names, 3)} "
         f"against {listing(tables[other].obs_names, 3)}."
     )
-    for right, wrong in ((first, other), (other, first)):
-        if n_matches(tables[right].obs_names, tables[wrong].var_names):
+    one, two = tables[first], tables[other]
+    for samples, features, fault in (
+        (one.obs_names, two.var_names, f"{other!r} looks transposed, as its features match."),
+        (two.obs_names, one.var_names, f"{first!r} looks transposed, as its features match."),
+        (one.var_names, two.var_names, "Both look transposed, as their features match."),
+    ):
+        if n_matches(samples, features):
             return InputError(
-                cause, f"{wrong!r} looks transposed, as its features match: transpose it."
+                f"{cause} {fault}",
+                ("If samples are rows, use ", Argument("samples", "rows", of="io.read"), "."),
+                ("The ids in ", Argument("metadata", of="io.read"), " also tell where they are."),
             )
     return InputError(
         cause,

@@ -18,7 +18,6 @@ class ChoosingStep:
     def __init__(self, visit: Visit) -> None:
         self._visit = visit
         self._chosen: dict[tuple[str, str], Any] = {}
-        """By a field's name and label, so that methods with the same field share the choice."""
         self._shown: dict[str, Any] = {}
         """By id, what the page was last known to show. Any other value is the visitor's choice."""
         self.columns = reactive.calc(self._columns)
@@ -33,7 +32,7 @@ class ChoosingStep:
             if method and method.example:
                 for field in forms.fields(method):
                     if field.name in method.example.arguments:
-                        self._chosen[field.name, field.label] = method.example.arguments[field.name]
+                        self._chosen[_key(field)] = method.example.arguments[field.name]
                 ui.update_select("method", selected=method.name)
 
         @render.ui
@@ -46,7 +45,7 @@ class ChoosingStep:
             for field in forms.fields(method, multimodal=loaded.multimodal):
                 id = forms.input_id(method, field)
                 field = forms.with_data(field, self.columns(), list(loaded.tables), values)
-                chosen = self._chosen.get((field.name, field.label))
+                chosen = self._chosen.get(_key(field))
                 values[field.name] = forms.applicable(method, field, chosen)
                 self._shown[id] = values[field.name]
                 inputs.append((field, widgets.field_input(id, field, values[field.name])))
@@ -96,7 +95,7 @@ class ChoosingStep:
         def remember() -> None:
             value = forms.plain(visit.input[id]())
             if value != forms.plain(self._shown.get(id)):
-                self._shown[id] = self._chosen[field.name, field.label] = value
+                self._shown[id] = self._chosen[_key(field)] = value
 
         if field.kind == "level":
 
@@ -104,6 +103,11 @@ class ChoosingStep:
             @reactive.event(visit.input[f"{method.name}_{field.of}"])
             def list_levels() -> None:
                 listed = forms.with_data(field, self.columns(), [], self.values(method))
-                chosen = self._chosen.get((field.name, field.label))
+                chosen = self._chosen.get(_key(field))
                 self._shown[id] = forms.applicable(method, listed, chosen)
                 ui.update_select(id, choices=dict(listed.labels), selected=self._shown[id] or "")
+
+
+def _key(field: Field) -> tuple[str, str]:
+    """Methods share a choice of columns by its name, and any other if they have the same field."""
+    return field.name, "" if field.kind in ("column", "columns", "modality") else field.label
