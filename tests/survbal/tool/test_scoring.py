@@ -195,6 +195,8 @@ def test_a_stored_formula_cannot_run_other_code(search, split, tmp_path):
     train.uns["survbal"]["coding"] = json.dumps(coding)
     with pytest.warns(om.AnalysisWarning, match="cannot be run again"):
         om.tl.score_balance(split[1], train)
+    with pytest.raises(om.InputError, match="Fit the model again"):
+        om.get.survbal_predictions(split[1], 100)
     om.get.survbal_curves(train)
     assert not marker.exists()
 

@@ -104,6 +104,11 @@ def _robust_fit(run: Run) -> list[str]:
         f"across {across} (Wang et al. 2017), and variances were moderated (Smyth 2004).",
         _READINGS[reading],
     ]
+    if reading is Reading.RAW and run.params["overlap"] == "biology":
+        sentences[-1] = (
+            f"{_OVERLAPPED}they were assumed to be part of its effect, and the F tests without "
+            "factors were reported."
+        )
     if run[v.INFLATION] > 1 and reading not in (Reading.RAW, Reading.ADJUSTED):
         sentences.append(
             f"The factor-adjusted statistics were divided by {run[v.INFLATION]:.2f}, the inflation "

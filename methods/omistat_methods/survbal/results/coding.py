@@ -24,6 +24,11 @@ from omistat_containers.runs import Run
 from omistat_methods.survbal.results import formulas
 from omistat_methods.survbal.tool import variables as v
 
+FIT_AGAIN = (
+    "Fit the model again with this release, with a formula of splines, logarithms and arithmetic "
+    "only."
+)
+
 
 def describe_coding(
     obs: pd.DataFrame, design: Design, reference: Reference, formula: str | None, strata: list[str]

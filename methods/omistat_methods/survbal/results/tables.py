@@ -15,7 +15,7 @@ from omistat_methods.common.feature_tests import QVALUE, STATUS
 from omistat_methods.common.public import public
 from omistat_methods.common.tasks import spans
 from omistat_methods.survbal.hazards.regression import wald_pvalue
-from omistat_methods.survbal.results.coding import CovariateCoding
+from omistat_methods.survbal.results.coding import FIT_AGAIN, CovariateCoding
 from omistat_methods.survbal.results.stored_model import Score, StoredModel
 from omistat_methods.survbal.tool import variables as v
 
@@ -229,9 +229,10 @@ def prediction_table(model: StoredModel, grid: Floats, alpha: float) -> pd.DataF
     """The table of `survbal_predictions`."""
     run, predictor, used = model.run, model.predictor, np.isfinite(model.values)
     if v.COVARIATES not in run:
+        coding = CovariateCoding(run)
         raise InputError(
             f"The run {run.key!r} cannot predict, as its samples' covariates are unknown.",
-            f"It needs: {listing(CovariateCoding(run).columns, 30)}.",
+            f"It needs: {listing(coding.columns, 30)}." if coding.is_repeatable else FIT_AGAIN,
         )
     check_size("The predictions", 100 * used.sum() * len(grid), "Ask for fewer times.")
     profiles = np.column_stack([model.values, run[v.COVARIATES]])[used]

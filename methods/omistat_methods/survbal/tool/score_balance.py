@@ -17,7 +17,7 @@ from omistat_methods.survbal.balance.step import balance_weights
 from omistat_methods.survbal.hazards.concordance import concordance
 from omistat_methods.survbal.hazards.regression import Regression
 from omistat_methods.survbal.results import findings, procedure
-from omistat_methods.survbal.results.coding import CovariateCoding
+from omistat_methods.survbal.results.coding import FIT_AGAIN, CovariateCoding
 from omistat_methods.survbal.results.stored_model import (
     StoredModel,
     has_signature,
@@ -153,7 +153,7 @@ def _can_predict(data: Container, mod: str | None, coding: CovariateCoding) -> b
         warn(
             "The model's formula cannot be run again, so new samples get scores but no predicted "
             "survival.",
-            "Fit it again, with a formula of splines, logarithms and arithmetic only.",
+            FIT_AGAIN,
         )
         return False
     select(data, mod=mod)  # so that the only error below is an absent column
