@@ -57,7 +57,8 @@ def test_effects_that_follow_a_factor_are_confirmed_by_the_raw_test(broad):
 def test_a_reading_or_controls_choose_the_test(confounded):
     table = fitted(confounded, overlap="biology")
     assert table["pvalue"].equals(table["pvalue_raw"])
-    assert "assumed to be part of its effect" in om.get.methods_text(confounded)
+    assumed = om.tl.famt(confounded, "group", overlap="biology", copy=True)
+    assert "assumed to be part of its effect" in om.get.methods_text(assumed)
     controls = confounded.var_names[~confounded.var["changed"]][:300]
     for options in ({"overlap": "confounding"}, {"control_genes": controls}):
         table = fitted(confounded, **options)
