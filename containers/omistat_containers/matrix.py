@@ -9,7 +9,7 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from omistat_containers.arrays import Array, Bools, Floats, Ints
+from omistat_containers.arrays import Array, Floats, Ints
 from omistat_containers.errors import check_size
 from omistat_containers.messages import Argument
 from omistat_containers.notes import get_note
@@ -125,15 +125,6 @@ def missing_code(adata: AnnData, source: Any) -> int | None:
     calls = Matrix.whole(source).take(slice(max(1, _PROBED_CELLS // source.shape[0]))).dense()
     calls = calls[~np.isnan(calls)]
     return -1 if 2 in calls and np.isin(calls, (-1, 0, 1, 2)).all() else None
-
-
-def look_like_counts(values: Floats) -> Bools:
-    """Which columns hold only whole numbers that are not negative, and maybe gaps."""
-    with np.errstate(invalid="ignore"):
-        plausible = ~(values[0] % 1 > 0)  # spares most tables the full pass
-        part = values[:, plausible]
-        plausible[plausible] = ~((part < 0) | (np.abs(part - np.rint(part)) > 0)).any(axis=0)
-    return plausible
 
 
 def _as_slice(positions: Ints) -> slice | Ints:

@@ -1,7 +1,7 @@
 """Take out of a plain table what is no feature: sums, tallies and the samples' covariates."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,10 @@ _TALLY = re.compile(
 _TAXON = re.compile(
     r"(?i);|(^|[.|])[a-z]?__|^(unassigned|unclassified|unknown|others?|remainder|bacteria)$"
 )
-_MEAN = re.compile(r"(?i)mean|average|avg")
-_TOTAL = re.compile(
+_MEANS = ("mean", "average", "avg")
+_SUMMARY = re.compile(
     r"(?i)(grand.?)?(totals?|sum)(.?(reads|counts?))?|((n|num|number).?)?reads|(read.?)?depth"
-    r"|lib(rary)?.?size"
+    rf"|lib(rary)?.?size|{'|'.join(_MEANS)}"
 )
 _ALSO_SAMPLE_NAMES = ("start", "end")
 _ROUNDING = 1e-3
@@ -48,13 +48,17 @@ def plain_table(grid: Grid, samples_in_rows: bool, metadata: pd.DataFrame | None
     if aside.any():
         warn(f"Took {listing(var.index[aside])} as metadata, not as features.")
     _warn_of_annotations(grid, samples_in_rows)
-    aside |= np.array([bool(_TALLY.fullmatch(name)) for name in var.index], bool)
+    aside |= _matches(_TALLY.fullmatch, var.index)
     values, obs, var = _moved_to_obs(values, obs, var, aside)
     while (sums := _sums(values, obs.index)).any():
         values, obs = values[~sums], obs[~sums]
     while (sums := _sums(values.T, var.index)).any():
         values, obs, var = _moved_to_obs(values, obs, var, sums)
     return new_table(values, obs, var)
+
+
+def _matches(test: Callable[[str], object], names: pd.Index) -> Bools:
+    return np.fromiter(map(bool, map(test, names.tolist())), bool, len(names))
 
 
 def _moved_to_obs(
@@ -98,13 +102,12 @@ def _beside_the_features(grid: Grid, known: Bools) -> Bools:
     into runs, and the features are the last run if it is the longest, or any that is far longer,
     less the columns that are named like covariates.
     """
-    is_lineage = np.array([bool(LINEAGE.match(name)) for name in grid.columns])
+    is_lineage = _matches(LINEAGE.match, grid.columns)
     if is_lineage.any():
-        is_taxon = np.array([bool(_TAXON.search(name)) for name in grid.columns])
-        return ~(is_lineage | is_taxon)
+        return ~(is_lineage | _matches(_TAXON.search, grid.columns))
     if not any(column.dtype.kind not in "iuf" for _, column in grid.rows.items()):
         return known
-    if not (named := known | [_is_covariate(name) for name in grid.columns]).all():
+    if not (named := known | _matches(_is_covariate, grid.columns)).all():
         known = named
     # A column with one text throughout may be a feature that is always "ND".
     text = [
@@ -142,11 +145,12 @@ def _sums(values: Array, names: pd.Index) -> Bools:
     if len(names) > 1:
         is_finite = values.dtype.kind != "f" or np.isfinite(values).all()
         values = values if is_finite else np.nan_to_num(values, posinf=0, neginf=0)
-        for i in (i for i, name in enumerate(names) if _TOTAL.fullmatch(name)):
+        for i in np.flatnonzero(_matches(_SUMMARY.fullmatch, names)):
             others = values.sum(axis=0) - values[i]
-            found[i] = (values[i] >= others - _ROUNDING * np.abs(others)).all()
-        for i in (i for i, name in enumerate(names) if _MEAN.fullmatch(name)):
-            found[i] = np.allclose(values[i], values.mean(axis=0), _ROUNDING, 0.5)
+            if names[i].lower() in _MEANS:
+                found[i] = np.allclose(values[i], others / (len(names) - 1), _ROUNDING, 0.5)
+            else:
+                found[i] = (values[i] >= others - _ROUNDING * np.abs(others)).all()
         found[list(_exact_sums(values, names))] = True
     if found.any():
         warn(f"Left out {listing(names[found])}, which is the sum of the others, or their summary.")

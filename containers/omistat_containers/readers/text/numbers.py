@@ -23,6 +23,9 @@ _EXACT_BYTES = 2**22
 """Up to this size decimals are parsed to the last bit, which takes three times as long."""
 _EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # since, the default
 _CHUNK_CELLS = 2**23
+_QUICKEST_CELLS = 2**19
+"""Chunks that fit the cache parse fastest, as long as they still have many rows."""
+_MANY_ROWS = 2**11
 
 
 def read_grid(source: TableFile, id_heading: str | None = None) -> Grid:
@@ -60,7 +63,7 @@ def chunks(layout: TextLayout, width: int, **options: Any) -> Iterator[pd.DataFr
     with layout.source.text() as stream, library_at_work():
         list(islice(stream, layout.header_line))
         options |= {"index_col": False, "keep_default_na": False, "skipinitialspace": True}
-        options |= {"low_memory": False, "chunksize": max(2, _CHUNK_CELLS // width)}
+        options = {"low_memory": False, "chunksize": max(2, _CHUNK_CELLS // width)} | options
         n_cells = 0
         try:
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
@@ -82,7 +85,9 @@ def _parse(roles: ColumnRoles, mark: Decimal | None) -> tuple[pd.DataFrame, Arra
     words = sorted(set(range(width)) - set(roles.numbers))
     padded = dict.fromkeys(words, " {}".format)  # so that "NA" stays text
     is_small = roles.layout.source.text_bytes < _EXACT_BYTES
-    options = {"converters": padded, "na_values": GAPS, "decimal": mark or "."}
+    options: dict[str, Any] = {"converters": padded, "na_values": GAPS, "decimal": mark or "."}
+    if width * _MANY_ROWS < _CHUNK_CELLS:
+        options["chunksize"] = max(_MANY_ROWS, _QUICKEST_CELLS // width)
     for chunk in chunks(roles.layout, width, **options, **(_EXACT if is_small else {})):
         text = {i: tidy_all(list(map(str, chunk[i]))) for i in words}
         ids = [f"row{i + 1}" for i in chunk.index] if roles.ids is None else text[roles.ids]
@@ -110,8 +115,8 @@ def _numbers(
         values[:, unparsed] = numbers.reshape(raw.shape)
         faults = (np.isnan(numbers) & ~pd.Index(cells).isin(GAPS)).reshape(raw.shape)
     kept = np.ones(len(chunk), bool)
-    for row, name in enumerate(ids):
-        if not name or is_comment([name]):
+    for row in np.flatnonzero(np.isnan(values[:, 0])):
+        if not ids[row] or is_comment([ids[row]]):
             kept[row] = not np.isnan(values[row]).all()
     for row, column in np.argwhere(faults & kept[:, None])[:1]:
         raise InputError(
