@@ -53,6 +53,7 @@ def against_peers():
     for name, adata, test, adjust, peer, target in [
         ("chicken liver, against limma", chicken, "Af", "Mere", "limma", 2),
         ("airway, against voom", airway, "dex", "celltype", "limma", 5),
+        ("airway, against edgeR", airway, "dex", "celltype", "edgeR", None),
         ("airway, against sva + voom", airway, "dex", "celltype", "sva", 20),
         ("pickrell, against voom", pickrell, "gender", None, "limma", None),
         ("pickrell, against sva + voom", pickrell, "gender", None, "sva", 20),

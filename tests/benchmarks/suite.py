@@ -184,6 +184,7 @@ def survbal(timed, n=100, m=40):
     ]:
         timed("tl.survbal", data, **model | options, case=case)
     timed.read_out(adata, "survbal", survbal_predictions=([1.0],))
+    timed("pl.survbal_calibration", om.sim.survival(n, m).om.survbal("time", "event"))
     new = om.sim.survival(n, m, effect=1.0, competing=0.2, rng=1)
     new.obs_names = "new_" + new.obs_names
     timed("tl.score_balance", new, adata, time="time", event="event", copy=True)

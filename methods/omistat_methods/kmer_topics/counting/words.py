@@ -23,6 +23,7 @@ BASE_CODES = np.full(256, 4, np.uint8)
 BASE_CODES[np.frombuffer(b"ACGTacgt", np.uint8)] = [0, 1, 2, 3, 0, 1, 2, 3]
 
 _NAMES_AT_ONCE = 4096
+_NEWLINE = ord("\n")  # inside a kernel, `ord` would compile numba's strings
 _QUADS = ALPHABET[np.arange(256)[:, None] >> [6, 4, 2, 0] & 3].ravel()
 
 
@@ -156,4 +157,4 @@ def _spell(codes: Codes, k: int, letters: Letters) -> None:
             code <<= np.uint64(8)
             for j in range(4):
                 letters[np.uint64(place + j)] = _QUADS[quad + np.uint64(j)]
-        letters[word * (k + 1) + k] = ord("\n")
+        letters[word * (k + 1) + k] = _NEWLINE
