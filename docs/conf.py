@@ -21,6 +21,9 @@ default_role = "literal"
 myst_heading_anchors = 3
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
+# For the tutorials' kernels: another backend would show no figures, and pooch asks for widgets.
+os.environ.pop("MPLBACKEND", None)
+os.environ["PYTHONWARNINGS"] = "ignore:IProgress not found"
 
 
 def _has_data(page):
