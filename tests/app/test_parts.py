@@ -51,6 +51,14 @@ def test_values_outside_the_form_are_refused(values):
     assert caught.value.field in values
 
 
+def test_samples_can_be_left_out():
+    names = list(TAXA.data.obs_names)
+    (_, call) = calls("caft", {"test": "group", "mask_obs": f" {names[0]}\n\n"})
+    assert call.keywords["mask_obs"] == names[1:]
+    with pytest.raises(forms.FieldError, match="not samples of the table: 'nobody'"):
+        calls("caft", {"test": "group", "mask_obs": "nobody"})
+
+
 def test_only_ticked_distances_are_used():
     outcome = {"time": "t", "event": "e"}
     assert (
@@ -76,7 +84,7 @@ def test_a_message_offers_only_what_the_page_has():
             ("Try ", Code("adata.dropna()"), "."),
             ("Use ", Function("pp.impute_knn"), "."),
             ("Set ", Argument("missing", "drop"), "."),
-            ("Pass ", Argument("layer"), "."),
+            ("Pass ", Argument("key_added"), "."),
         ),
     )
     assert message.worded(forms.speller(forms.fields(declared("famt")))) == (

@@ -81,6 +81,11 @@ _TRANSFORM = Field(
 )
 _IMPUTE = Field("impute", "Fill gaps in the table from similar features", "switch", advanced=True)
 _AS_GROUPS = Field("as_groups", "Numbers that stand for groups", "columns", advanced=True)
+_NARROWING = (
+    Field("mask_obs", "Samples to leave out, one per line", "ids", advanced=True),
+    Field("mask_var", "Only these features, one per line", "ids", advanced=True),
+    Field("layer", "Layer of an h5ad file to analyse", "text", advanced=True),
+)
 _BINS = Field("bins", "Sort the reads into a file for each genome", "switch", advanced=True)
 
 
@@ -106,10 +111,12 @@ def fields(method: Method, *, multimodal: bool = True) -> list[Field]:
     """A form's fields, with the choices of its signature. One table needs no choice of table."""
     assert method.form is not None
     parameters = inspect.signature(method.function).parameters
+    own = {field.name for field in method.form.fields}
     declared = [
         *(field for field in method.form.fields if multimodal or field is not MOD),
         *[_TRANSFORM, _IMPUTE] * method.prepares,
         *[_AS_GROUPS] * ("reference" in parameters),
+        *(f for f in _NARROWING if f.name in parameters.keys() - own),
         *[_BINS] * (method.takes == "table_or_reads"),
     ]
     return [_with_literals(field, parameters.get(field.name)) for field in declared]

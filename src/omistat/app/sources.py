@@ -16,7 +16,7 @@ from omistat.reporting import script
 from omistat.reporting.preparation import preparation
 from omistat.reporting.script import Upload
 from omistat.reporting.sections import taken_by
-from omistat_containers.errors import InputError, gather_warnings
+from omistat_containers.errors import InputError, gather_warnings, listing
 from omistat_containers.selection import Container, obs_column
 from omistat_methods.common.calls import Call, Data
 from omistat_methods.common.method import Field, Method
@@ -109,6 +109,11 @@ def job(method: Method, values: Mapping[str, Any], loaded: Loaded) -> Job:
     chosen |= {
         n: Call("io.read", (chosen[n],)) for n in script.containers(method.function) if n in chosen
     }
+    if left_out := chosen.get("mask_obs"):
+        samples = loaded.data.obs_names
+        if absent := [name for name in left_out if name not in samples]:
+            raise FieldError("mask_obs", f"These are not samples of the table: {listing(absent)}.")
+        chosen["mask_obs"] = list(samples.drop(left_out))
     keywords, origin = taken_by(method.function, chosen), loaded.call
     reads = origin.arguments[0] if origin.function == _COUNTING else None
     if (method.takes == "reads" or chosen.get("bins")) and not isinstance(reads, list):
