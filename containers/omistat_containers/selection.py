@@ -76,9 +76,7 @@ def select(
     check_unique(adata.obs_names, "sample")
     check_unique(adata.var_names, "feature")
     rows = np.flatnonzero(_sample_mask(data, mod, mask_obs))
-    if isinstance(mask_var, str):
-        mask_var = _column(annotations(adata.var), mask_var, "var column")
-    features = np.flatnonzero(_mask(mask_var, adata.var_names, "mask_var"))
+    features = np.flatnonzero(feature_mask(adata, mask_var, "mask_var"))
     obs = pd.DataFrame(
         {name: obs_column(data, mod, name).array for name in columns}, index=adata.obs_names
     ).iloc[rows]
@@ -93,6 +91,13 @@ def select(
             "Check the table, the masks and the missing values.",
         )
     return selection
+
+
+def feature_mask(adata: AnnData, mask: Mask, argument: str) -> Bools:
+    """The features that the `argument` keeps."""
+    if isinstance(mask, str):
+        mask = _column(annotations(adata.var), mask, "var column")
+    return _mask(mask, adata.var_names, argument)
 
 
 def align(first: Selection, second: Selection) -> tuple[Selection, Selection]:
@@ -241,6 +246,11 @@ def _of_modality(data: Container, name: str, columns: list[str]) -> pd.Series:
             and (own := by_sample.sample_values(data, name)) is not None
         ):
             return own
+        if len(parts := str(name).split(":")) > 1 and set(parts) <= set(columns):
+            raise InputError(
+                f"{name!r} is an interaction that the model does not hold in this order.",
+                ("Pass ", Argument("formula", " * ".join(parts)), "."),
+            )
         others = [f"{other}:{column}" for other, table in tables.items() for column in table.obs]
         raise _unknown_column(_METADATA_COLUMN, name, [*columns, *others])
     table, rest = tables[mod], name.removeprefix(f"{mod}:")

@@ -52,11 +52,19 @@ def test_planted_links_are_found_with_their_signs(mdata):
     assert np.sign(table.effect[planted]).tolist() == [1, -1, 1, -1]
 
 
-def test_a_partner_with_a_discovery_has_cafts_pvalues(mdata):
+def test_cafts_pvalues_bound_those_of_a_partner_with_a_discovery(mdata):
     table, name = pairs(mdata, adjust="age"), mdata["metabolites"].var_names[0]
     mdata.obs["ranked"] = normal_ranks(mdata["metabolites"].X)[:, 0]
     alone = mdata.om.caft("ranked", adjust="age", mod="taxa").om.caft_df().pvalue.dropna()
-    assert_allclose(table.pvalue.xs(name, level="partner"), alone.sort_index(), rtol=1e-6)
+    ratio = alone / table.pvalue.xs(name, level="partner")
+    assert ratio.max() == pytest.approx(20) and 0.5 < ratio.median() < 2
+
+
+def test_partners_that_follow_depth_make_no_discoveries():
+    rng = np.random.default_rng(0)
+    depth = rng.normal(size=(150, 1))
+    taxa = rng.poisson(rng.lognormal(-1, 1.5, 80) * rng.gamma(2, size=(150, 80)) * np.exp(depth))
+    assert not found(pairs(two_tables(taxa, depth + rng.normal(0, 0.3, (150, 20))), "a", "b"))
 
 
 @pytest.mark.parametrize(("gaps", "atol"), [(0, 1e-10), (0.15, 0.03)])
@@ -162,6 +170,7 @@ def test_a_run_survives_saving_and_slicing(mdata, tmp_path):
         ("metabolite", {}, "Choose from: 'metabolites'"),
         ("metabolites", {"mask_obs": np.arange(100) < 5}, "too few"),
         ("metabolites", {"min_detected": 1}, "Lower min_detected"),
+        ("metabolites", {"mask_partner": ["no"]}, "mask_partner names ids"),
         ("metabolites", {"fdr": 5}, "below 1"),
     ],
 )
@@ -177,6 +186,7 @@ def test_what_is_taken_for_a_composition(mdata):
         (taxa, "composition"),
         (taxa / taxa.sum(axis=1, keepdims=True), "composition"),
         (rng.poisson(rng.lognormal(4, 2, 1200), (100, 1200)), "counts"),
+        (100 * rng.dirichlet(np.full(20, 9), 100), "as_is"),
         (intensities, "log"),
         (np.rint(intensities), "log"),
         (rng.binomial(2, 0.2, (100, 30)), "as_is"),

@@ -1,7 +1,8 @@
 """False and true discoveries of `tl.associate`: real taxa against made-up, skewed features.
 
 Usage: python tests/benchmarks/associate_calibration.py DATA_FOLDER [RUNS]
-The folder holds crc_species, hmp2 and urt_throat. Partners are log-normal, with 10% to 80% zeros.
+The folder holds crc_species, hmp2, twins_stool and urt_throat. Partners are log-normal, with 10% to
+80% zeros.
 The peer is Spearman's correlation of relative abundances, with the same adjustment over pairs.
 """
 
@@ -21,6 +22,7 @@ N_PARTNERS, N_LINKS, CORRELATION = 100, 5, 0.6
 
 CRC = pd.read_csv(DATA / "crc_species/counts.csv.gz", index_col=0).to_numpy()
 THROAT = pd.read_csv(DATA / "urt_throat/counts.csv.gz", index_col=0).to_numpy()
+TWINS = pd.read_csv(DATA / "twins_stool/counts.csv.gz", index_col=0).to_numpy()
 HMP2 = pd.read_csv(DATA / "hmp2/proportions.csv.gz", index_col=0).to_numpy()
 VISITS = pd.read_csv(DATA / "hmp2/samples.csv.gz", index_col=0)
 
@@ -50,6 +52,22 @@ def repeated(rng):
     return HMP2[rows], stats.zscore(levels + rng.normal(size=levels.shape)), who
 
 
+def deeper(rng):
+    """A fifth of the partners follow the depth, which spans a factor of ten."""
+    taxa, levels, _ = independent(TWINS, 60)(rng)
+    depth = rng.normal(size=(60, 1))
+    levels[:, -20:] = 0.8 * depth + 0.6 * levels[:, -20:]
+    return rng.binomial(taxa, 0.1 ** stats.norm.cdf(depth)), levels, None
+
+
+def blooming(rng):
+    """A fifth of the partners follow a bloom, which is itself not tested."""
+    taxa, levels, _ = independent(CRC, 100)(rng)
+    bloom = rng.normal(size=(100, 1))
+    levels[:, -20:] = 0.8 * bloom + 0.6 * levels[:, -20:]
+    return np.hstack([taxa, np.rint(taxa.sum(axis=1)[:, None] * np.exp(2 * bloom))]), levels, None
+
+
 def intensities(rng):
     return skewed(rng.normal(size=(100, 200)), rng), rng.normal(size=(100, N_PARTNERS)), None
 
@@ -58,17 +76,20 @@ def screens(draw, n_links, rng):
     """The significant pairs of omistat and of Spearman's test, and the planted ones."""
     first, levels, who = draw(rng)
     shares = first / first.sum(axis=1, keepdims=True)
-    sources = rng.choice(np.flatnonzero((first > 0).mean(axis=0) > 0.5), n_links, replace=False)
+    tested = np.arange(first.shape[1]) < first.shape[1] - (draw is blooming)
+    prevalence = (first > 0).mean(axis=0) * tested
+    sources = rng.choice(np.flatnonzero(prevalence > 0.5), n_links, replace=False)
     signal = stats.zscore(stats.rankdata(shares[:, sources], axis=0))
     levels[:, :n_links] = CORRELATION * signal + np.sqrt(1 - CORRELATION**2) * levels[:, :n_links]
     second = skewed(levels, rng)
     mdata = om.io.combine({"a": ad.AnnData(first), "b": ad.AnnData(second)})
     mdata.obs["who"] = who
-    om.tl.associate(mdata, "a", "b", subject=None if who is None else "who", n_jobs=1)
+    subject = None if who is None else "who"
+    om.tl.associate(mdata, "a", "b", subject=subject, mask_var=tested, n_jobs=1)
     table = om.get.associate_df(mdata).query("significant")
     ours = set(zip(table.feature.astype(int), table.partner.astype(int), strict=True))
 
-    common = np.flatnonzero((first > 0).mean(axis=0) > 0.05)
+    common = np.flatnonzero(prevalence > 0.05)
     x, y = (stats.zscore(stats.rankdata(v, axis=0)) for v in (shares[:, common], second))
     r, df = x.T @ y / len(x), len(x) - 2
     p = 2 * stats.t.sf(np.abs(r) * np.sqrt(df / (1 - r**2)), df)
@@ -80,6 +101,8 @@ def screens(draw, n_links, rng):
 SCENARIOS = {
     "Stool profiles, 150 samples": independent(CRC, 150),
     "Throat counts, 50 samples": independent(THROAT, 50),
+    "Stool counts, 60 samples, partners that follow depth": deeper,
+    "Stool profiles, 100 samples, partners that follow a bloom": blooming,
     "Repeated stool samples of 30 people": repeated,
     "Zero-heavy intensities on both sides, 100 samples": intensities,
 }

@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import anndata as ad
+import caft_studies
 import numpy as np
 import pandas as pd
 from scipy import special, stats
@@ -51,11 +52,17 @@ def visits(rng, variable):
 
 
 def throat(rng, least):
-    """One group has a quarter of the reads. Values below `least` go, as in a profile."""
+    """One group has a quarter of the reads. Values below `least` go, as in denoising."""
     x = rng.permutation(len(THROAT)) % 2
     counts = rng.binomial(THROAT, np.where(x, 1, 1 / 4)[:, None])
     counts[counts < least] = 0
     return ad.AnnData(counts, pd.DataFrame({"x": x}).rename(index=str))
+
+
+def profiles(rng, depth):
+    """Stool profiles in which one group has a higher detection limit, which differs by taxon."""
+    study = caft_studies.study(rng.integers(2**32), kind="profiles", depth=depth, n=60)
+    return ad.AnnData(study.values, study.obs)
 
 
 def binary(obs, rng):
@@ -92,6 +99,8 @@ SCENARIOS = {
     "Drifting within subjects": (visits, drifting, SUBJECT),
     "Depth 4×, counts": (throat, 1, {}),
     "Depth 4×, no value below 3": (throat, 3, {}),
+    "Depth 4×, profiles": (profiles, 4, {}),
+    "Depth 10×, profiles": (profiles, 10, {}),
 }
 
 

@@ -122,6 +122,24 @@ def test_cohorts_that_are_all_too_small():
         om.tl.caft(adata, "group", cohort="site")
 
 
+@pytest.mark.parametrize("method", ["caft", "famt"])
+@pytest.mark.parametrize("fault", ["one case", "covariates", "features"])
+def test_a_cohort_that_cannot_be_fitted_is_left_out(method, fault):
+    adata = om.sim.microbiome(120, 40)
+    adata.X, place = adata.X.astype(float), adata.obs.groupby("group", observed=True).cumcount()
+    small = (place < np.where(adata.obs.group == "case", 1 if fault == "one case" else 3, 3)).values
+    adata.obs["site"] = np.where(small, "small", np.where(place % 2, "a", "b"))
+    adjust = list("wxyz") if fault == "covariates" else []
+    adata.obs[list("wxyz")] = np.random.default_rng(0).normal(size=(120, 4))
+    if fault == "features":
+        adata.X[small, :20] = np.nan
+    options = {"adjust": adjust, "cohort": "site", "mask_var": np.arange(40) < 20, "copy": True}
+    run, table = getattr(om.tl, method), getattr(om.get, f"{method}_df")
+    with pytest.warns(om.AnalysisWarning, match="Left out 1 cohort .*'small'"):
+        found = table(run(adata, "group", **options))
+    pd.testing.assert_frame_equal(found, table(run(adata, "group", mask_obs=~small, **options)))
+
+
 def test_the_known_colorectal_species_are_raised():
     folder = public_data("crc_species")
     adata = om.io.read(folder / "counts.csv.gz", metadata=folder / "samples.csv.gz")

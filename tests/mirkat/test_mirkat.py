@@ -89,6 +89,15 @@ def test_depth_is_not_taken_for_a_difference():
     assert adata.uns["mirkat"]["pvalue"] > 0.05
 
 
+def test_depth_is_no_difference_in_denoised_reads():
+    pvalues = []
+    for seed in range(8):
+        adata = om.sim.microbiome(80, 300, n_changed=0, depth=1000, depth_ratio=8, rng=seed)
+        adata.X[adata.X < 3] = 0
+        pvalues.append(omnibus(adata[adata.X.any(axis=1)].copy(), "group"))
+    assert np.median(pvalues) > 0.15
+
+
 def test_a_profile_without_zeros_has_no_depth(study):
     study.X = np.random.default_rng(0).lognormal(size=study.shape) ** (
         1 + study.obs.ill.values[:, None]

@@ -7,6 +7,7 @@ import pytest
 import omistat as om
 from omistat_containers.notes import steps_so_far
 from omistat_containers.phylogeny import parse_tree
+from support import reloaded
 
 
 @pytest.fixture
@@ -39,3 +40,16 @@ def test_logs_are_refused_whatever_the_note_says(adata):
     adata.X = np.log1p(adata.X)
     with pytest.raises(om.InputError, match="cannot be added up"):
         om.pp.agglomerate(adata, "genus")
+
+
+def test_a_mudatas_own_feature_notes_follow(tmp_path):
+    counts = pd.DataFrame({"a": [1, 2], "b": [3, 4]}, index=["s1", "s2"])
+    taxa = om.io.read(counts, taxonomy=pd.DataFrame({"Genus": "Blautia"}, index=["a", "b"]))
+    mdata = om.io.combine({"taxa": taxa, "acids": counts.add_prefix("acid_") / 7})
+    mdata.var["name"], mdata.var["chosen"] = list("ABCD"), [True, True, False, True]
+    mdata.varm["loadings"], mdata.varp["links"] = np.arange(8).reshape(4, 2), np.eye(4)
+    with pytest.warns(om.AnalysisWarning, match="Left out 'links'"):
+        merged = reloaded(om.pp.agglomerate(mdata, "genus", mod="taxa"), "h5mu", tmp_path)
+    assert merged.var.loc["acid_a", ["name", "chosen"]].tolist() == ["C", False]
+    assert merged.var.loc["Blautia", ["name", "chosen"]].isna().all()
+    np.testing.assert_array_equal(merged.varm["loadings"], [[np.nan] * 2, [4, 5], [6, 7]])

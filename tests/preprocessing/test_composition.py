@@ -78,3 +78,14 @@ def test_masked_taxa_inform_the_reading(reads):
 def test_other_tables_are_refused(reads, spoil, words):
     with pytest.raises(om.InputError, match=words):
         read_composition(select(ad.AnnData(spoil(reads))))
+
+
+@pytest.mark.parametrize("digits", [5, 12])
+def test_samples_of_few_taxa_keep_a_likely_depth(reads, digits):
+    reads = reads.copy()
+    reads[:3] = 0
+    reads[0, 0], reads[1, :2], reads[2, :4] = 900, (1, 2448), (1, 1, 9, 2672)
+    totals = reads.sum(axis=1)
+    found = as_composition(np.round(100 * reads / totals[:, None], digits)).totals
+    assert_allclose(found[1:], totals[1:], rtol=2e-3)
+    assert found[0] == pytest.approx(np.median(totals), rel=0.1)

@@ -3,10 +3,14 @@
 from copy import deepcopy
 from typing import TypeVar
 
+import numpy as np
+import pandas as pd
 from anndata import AnnData
 from mudata import MuData
 
+from omistat_containers.arrays import Array
 from omistat_containers.collapsing import collapse
+from omistat_containers.errors import listing, warn
 from omistat_containers.mudata_notices import quiet_mudata
 from omistat_containers.selection import (
     modality,
@@ -34,7 +38,7 @@ def agglomerate(data: _Data, rank: str, *, mod: str | None = None) -> _Data:
     A new container with the summed `X` and `layers["counts"]`, and in `var` the lineage and
     `n_features`. In the tree each taxon takes the tip of its most abundant member. The table's
     stored runs, which describe the old features, are left out; `obs`, `obsm` and the rest of `uns`
-    stay.
+    stay. So do a MuData's own `var` columns and `varm`, with gaps for the new taxa.
 
     Examples
     --------
@@ -61,4 +65,35 @@ def agglomerate(data: _Data, rank: str, *, mod: str | None = None) -> _Data:
     for slot in ("obsm", "obsp"):
         for key in getattr(data, slot).keys() - data.mod.keys():  # those are mudata's own masks
             getattr(result, slot)[key] = getattr(data, slot)[key].copy()
+    _keep_feature_notes(data, result, str(chosen))
     return result
+
+
+def _keep_feature_notes(old: MuData, new: MuData, chosen: str) -> None:
+    """Carry over the MuData's own `var` columns and `varm`. The new taxa get gaps."""
+    places = np.full(new.n_vars, -1)
+    for name in old.mod.keys() - {chosen}:
+        places[_positions(new, name)] = _positions(old, name)
+
+    def moved(frame: pd.DataFrame) -> pd.DataFrame:
+        nullable = frame.astype(dict.fromkeys(frame.select_dtypes(bool), "boolean"))
+        nullable = nullable.astype(dict.fromkeys(frame.select_dtypes(object), "category"))
+        return nullable.reset_index(drop=True).reindex(places).set_axis(new.var_names)
+
+    own = [c for c in old.var if c not in new.var and not str(c).startswith(f"{chosen}:")]
+    new.var[own] = moved(old.var[own])
+    lost = list(old.varp)
+    for key in old.varm.keys() - old.mod.keys():
+        if isinstance(values := old.varm[key], pd.DataFrame):
+            new.varm[key] = moved(values)
+        elif isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            new.varm[key] = np.where(places >= 0, values[places].T, np.nan).T
+        else:
+            lost.append(key)
+    if lost:
+        warn(f"Left out {listing(sorted(lost))}, which cannot follow the features' merging.")
+
+
+def _positions(data: MuData, mod: str) -> Array:
+    """Where a modality's features lie among all. `varmap` counts from 1, with 0 for the others."""
+    return np.argsort(np.ravel(data.varmap[mod]))[data.n_vars - data.mod[mod].n_vars :]

@@ -13,7 +13,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from omistat_containers.arrays import Array, Floats, Ints, all_whole
+from omistat_containers.arrays import Array, Bools, Floats, Ints, all_whole
 from omistat_containers.counts import COUNTS_LAYER, all_features, check_counts, refuse_empty
 from omistat_containers.errors import InputError, check_size
 from omistat_containers.matrix import BLOCK_CELLS, Matrix
@@ -25,10 +25,15 @@ from omistat_containers.units import units_of
 
 TableKind: TypeAlias = Literal["counts", "profiles"]
 
+STEEPNESS = 4
+"""A profile reports a value at h times its limit with chance h⁴ / (1 + h⁴). With a square, a hard
+limit and unequal depths give false discoveries."""
+
 _SMALL_VALUES = 5  # the very smallest of a sample is erratic
 _ROUNDING = 0.05  # of a read; what printing a proportion with few digits costs
 _FEW_READS = 12  # the most in a typical sample's smallest value, if the values are reads at all
 _MANY_READS = 100  # the most in any sample's
+_WORST = 20  # the largest error of printing, over the typical one that small values show
 _SMALL_SHARE = 0.1  # of a table of reads' values have few; of a profile's printed digits, far less
 _LOG_RANGE = 30  # logs stay below this, and within this ratio; abundances span far more
 
@@ -53,6 +58,12 @@ class Composition:
     def n_present(self) -> Ints:
         """The number of samples that hold each taxon."""
         return np.diff(self.values.indptr).astype(np.int64)
+
+    def lowest_limits(self) -> Floats:
+        """The limits, which rank the samples well, lowered to the typical smallest value."""
+        smallest = self.limits.copy()
+        np.minimum.at(smallest, self.values.indices, self.values.data)
+        return self.limits * np.median(smallest / self.limits)
 
     def from_floor(self) -> "Composition":
         """Denoised reads as counts, less those below the floor. Other tables stay as they are."""
@@ -129,15 +140,13 @@ def _compress(by_taxon: Floats) -> sparse.csc_array:
 
 def _classified(values: sparse.csc_array) -> Composition:
     distinct, limits = _small_values(values.tocsr())
-    smallest, totals = distinct[:, 0], values.sum(axis=1)
+    totals = values.sum(axis=1)
     fits = _misfit(distinct, _FEW_READS) <= _ROUNDING
     depths, floor = None, 1
     if fits.any(axis=0).mean() > 0.5:
         is_counts = fits[0].mean() > 0.5
-        misfit = _misfit(distinct, _MANY_READS)
-        in_smallest = 1 + np.argmax(misfit <= np.maximum(_ROUNDING / 100, 3 * misfit.min(0)), 0)
-        one_read = np.where(fits[0], smallest, smallest / in_smallest)
-        if np.median(one_read) == 1 and all_whole(values.data):
+        one_read = _one_read(distinct, totals, fits[0])
+        if np.isclose(np.median(one_read), 1) and all_whole(values.data):
             one_read = np.ones(len(totals))
         reads = _divided(values, one_read).rint()
         if is_counts:
@@ -148,6 +157,21 @@ def _classified(values: sparse.csc_array) -> Composition:
             depths, floor = totals / one_read, int(small.argmax())
     shares = _divided(values, totals)
     return Composition(shares, "profiles", np.ones(len(totals)), limits / totals, depths, floor)
+
+
+def _one_read(distinct: Floats, totals: Floats, has_singleton: Bools) -> Floats:
+    """What one read amounts to in each sample: the most that makes its small values whole."""
+    smallest, misfit = distinct[:, 0], _misfit(distinct, _MANY_READS)
+    # Few printed digits blur the smallest value, and with it the others' ratios to it.
+    largest = np.nan_to_num(distinct, posinf=0).max(axis=1)
+    blur = np.arange(1, _MANY_READS + 1)[:, None] * largest / smallest**2 * totals
+    precision = np.median((misfit / blur)[:_FEW_READS].min(axis=0))
+    allowed = np.maximum(np.maximum(_ROUNDING / 100, 3 * misfit.min(0)), _WORST * precision * blur)
+    in_smallest = np.where(has_singleton, 1, 1 + np.argmax(misfit <= allowed, axis=0))
+    depths = totals / smallest * in_smallest
+    # One or two taxa, such as 2,383 reads of one, need not show their depth.
+    usual = np.median(depths)
+    return totals / np.where(np.isinf(distinct[:, 2]) & (depths < usual / 10), usual, depths)
 
 
 def _misfit(distinct: Floats, most: int) -> Floats:

@@ -103,6 +103,18 @@ def test_larger_interactions_ignore_the_reference(adata, other):
     assert_allclose(first["pvalue"], second["pvalue"], rtol=1e-5)
 
 
+def test_an_interaction_with_a_feature_of_another_modality(adata):
+    expected = table(adata, "group:age", formula="group * age")
+    mdata = om.io.combine({"taxa": adata, "blood": adata.obs[["age"]].add_prefix("x_")})
+    om.tl.caft(mdata, "group:blood:x_age", formula="group * `blood:x_age`", mod="taxa")
+    assert_allclose(om.get.caft_df(mdata)["pvalue"], expected["pvalue"])
+
+
+def test_an_interaction_needs_its_formula(adata):
+    with pytest.raises(om.InputError, match=r"age \* group"):
+        om.tl.caft(adata, "age:group", formula="group * age")
+
+
 def test_a_product_of_numbers_warns(adata):
     adata.obs["dose"] = np.arange(60) % 7
     with pytest.warns(om.AnalysisWarning, match="product column"):
@@ -144,7 +156,7 @@ def test_cohorts_pool_their_own_fits_and_skip_a_tiny_one():
     adata = om.sim.microbiome(124, 40)
     adata.obs["study"] = ["a"] * 60 + ["b"] * 60 + ["tiny"] * 4
     alone = table(adata[60:120].copy())
-    with pytest.warns(om.AnalysisWarning, match="Left out the cohort 'tiny'"):
+    with pytest.warns(om.AnalysisWarning, match="In cohort 'tiny'.*no part in the pooling"):
         om.tl.caft(adata, "group", cohort="study")
     by_cohort = om.get.dataset(adata)["cohort_effect"].sel(cohort="b").values
     assert_allclose(by_cohort, alone["log2fc"], atol=1e-9)

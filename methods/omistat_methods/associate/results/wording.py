@@ -59,9 +59,10 @@ def procedure(run: Run) -> str:
     if has_composition(run):
         test = (
             "Pairs were screened by partial correlations with four detection scores of the "
-            "composition, adjusted for its depth. Any feature of the other table with a discovery "
-            "was retested against the whole composition by omistat's detection test. Rare parts of "
-            "the composition had less weight in the adjustment of p-values."
+            "composition, adjusted for its depth. The p-values of discoveries were raised to the "
+            "tail of the permutation distribution, and to at least a twentieth of those of "
+            "omistat's full detection test, which allows for shifts of the whole composition. Rare "
+            "parts of the composition had less weight in the adjustment of p-values."
         )
     else:
         test = (

@@ -7,6 +7,7 @@ from omistat_methods.associate.screening.adjustment import Adjusted, Stratum
 from omistat_methods.associate.screening.correlations import in_stratum, over_strata
 from omistat_methods.caft.detection import tails
 from omistat_methods.caft.detection.column import analyse_column
+from omistat_methods.caft.detection.combining import cauchy
 from omistat_methods.caft.detection.design import FEW_SUBJECTS, ColumnDesign, Subjects
 from omistat_methods.preprocessing.composition import Composition
 
@@ -41,7 +42,7 @@ def _caft_pvalues(table: Composition, design: ColumnDesign) -> Floats:
 def retest_pairs(
     task: tuple[Floats, Ints], features: list[Adjusted], strata: list[Stratum]
 ) -> Floats:
-    """The p-values of one partner, given by sample, with some features.
+    """The p-values of one partner, given by sample, with some scores × features of columns.
 
     The linear model is exact if either of a pair is normal. Otherwise its p-value is raised to the
     tail of the permutation distribution. Within subjects it is also raised to that of flipping
@@ -50,7 +51,7 @@ def retest_pairs(
     values, chosen = task
     pvalues = []
     for stratum, adjusted in zip(strata, features, strict=True):
-        partner, others = stratum.adjusted(values[:, None]), adjusted.take(chosen)
+        partner, others = stratum.adjusted(values[:, None]), adjusted.take(chosen.ravel())
         p, x, y = in_stratum(partner, others, stratum, 1)[1, 0], partner.values, others.values
         if not _look_normal(x)[0] and (odd := ~_look_normal(y) & ~np.isnan(p)).any():
             z = x[:, 0] @ y[:, odd] * np.sqrt(len(x) - stratum.rank)
@@ -58,7 +59,8 @@ def retest_pairs(
             p[odd] = np.maximum(p[odd], tails.permutation_p(z, atoms, x[:, 0]))
         if stratum.within and len(stratum.within.visits) > FEW_SUBJECTS:
             p = np.maximum(p, tails.sign_flip_p(stratum.within.totals(x * y)))
-        pvalues.append(p)
+        p = p.reshape(chosen.shape)
+        pvalues.append(p[0] if len(p) == 1 else cauchy(p, np.ones((len(p), 1))))
     return over_strata(pvalues)
 
 

@@ -14,7 +14,7 @@ from omistat_methods.associate.screening.correlations import (
 from omistat_methods.associate.screening.discoveries import leading_pairs
 from omistat_methods.associate.screening.retests import retest_pairs, retest_taxa
 from omistat_methods.caft.detection.design import Subjects
-from omistat_methods.caft.detection.scores import SCORE_NAMES, reliability
+from omistat_methods.caft.detection.scores import reliability
 from omistat_methods.common.feature_tests import is_significant
 from omistat_methods.common.tasks import Runner, spans
 from omistat_methods.preprocessing.composition import Composition
@@ -22,6 +22,9 @@ from omistat_methods.preprocessing.composition import Composition
 _PRODUCTS_PER_TASK = 2**17  # the temporary arrays then stay in the processor's cache
 _FEWEST_PARTNERS_PER_TASK = 16  # or the products are slow
 _RETESTS_PER_TASK = 8
+# CAFT's p-value of a true pair is typically a few times the screen's, since it pays for finding the
+# typical taxon. That of a pair made by depth or composition is thousands of times larger.
+_LEEWAY = 20
 
 
 @dataclass(frozen=True)
@@ -42,21 +45,19 @@ def screen_composition(
     fdr: float,
     runner: Runner,
 ) -> ScreenedPairs:
-    """Taxa against ranked partners. A partner with a discovery gets CAFT's full test."""
+    """Taxa against ranked partners. CAFT's full test can veto a discovery."""
     ranked, (scores, depth) = normal_ranks(partners), unthinned_scores(table)
     strata = _strata(np.column_stack([covariates, depth]), subject)
-    features = [stratum.adjusted(scores) for stratum in strata]
-    effect, pvalue = _all_pairs(ranked, features, strata, len(SCORE_NAMES), runner)
-    weights, retested = reliability(table.n_present), np.empty(0, np.int64)
-    while len(new := np.setdiff1d(_discoveries(pvalue, weights, fdr)[0], retested)):
-        groups = [new[span] for span in spans(len(new), _RETESTS_PER_TASK)]
-        tasks = (ranked[:, group].T for group in groups)
-        results = runner.stream(
-            retest_taxa, tasks, table, covariates, subject, label="Retesting", total=len(groups)
-        )
-        for group, found in zip(groups, results, strict=True):
-            pvalue[group] = np.where(np.isnan(effect[group]), np.nan, found)
-        retested = np.append(retested, new)
+    weights = reliability(table.n_present)
+    effect, pvalue = _screen(scores, ranked, strata, weights, fdr, runner)
+    found = np.unique(_discoveries(pvalue, weights, fdr)[0])
+    groups = [found[span] for span in spans(len(found), _RETESTS_PER_TASK)]
+    tasks = (ranked[:, group].T for group in groups)
+    results = runner.stream(
+        retest_taxa, tasks, table, covariates, subject, label="Confirming", total=len(groups)
+    )
+    for group, full in zip(groups, results, strict=True):
+        pvalue[group] = np.maximum(pvalue[group], np.nan_to_num(np.array(full) / _LEEWAY, nan=1))
     return ScreenedPairs(effect, pvalue, weights)
 
 
@@ -68,20 +69,35 @@ def screen_linear(
     fdr: float,
     runner: Runner,
 ) -> ScreenedPairs:
-    """Two tables by the linear model. Retests only raise p-values, so one round is enough."""
-    strata = _strata(covariates, subject)
-    features, weights = [stratum.adjusted(values) for stratum in strata], np.ones(values.shape[1])
-    effect, pvalue = _all_pairs(partners, features, strata, 1, runner)
-    rows, columns = _discoveries(pvalue, weights, fdr)
+    """Two tables by the linear model."""
+    strata, weights = _strata(covariates, subject), np.ones(values.shape[1])
+    effect, pvalue = _screen(values, partners, strata, weights, fdr, runner)
+    return ScreenedPairs(effect, pvalue, weights)
+
+
+def _screen(
+    scores: Floats,
+    partners: Floats,
+    strata: list[Stratum],
+    weights: Floats,
+    fdr: float,
+    runner: Runner,
+) -> Floats:
+    """Effects and p-values. Retests only raise p-values, so one round is enough."""
+    features = [stratum.adjusted(scores) for stratum in strata]
+    n_scores = scores.shape[1] // len(weights)
+    results = _all_pairs(partners, features, strata, n_scores, runner)
+    rows, columns = _discoveries(pvalue := results[1], weights, fdr)
     found, starts = np.unique(rows, return_index=True)
     groups = list(zip(found, np.split(columns, starts[1:]), strict=False))
-    tasks = ((partners[:, row], chosen) for row, chosen in groups)
-    results = runner.stream(
+    offsets = np.arange(n_scores)[:, None] * len(weights)
+    tasks = ((partners[:, row], offsets + chosen) for row, chosen in groups)
+    retests = runner.stream(
         retest_pairs, tasks, features, strata, label="Retesting", total=len(groups)
     )
-    for (row, chosen), retested in zip(groups, results, strict=True):
-        pvalue[row, chosen] = retested
-    return ScreenedPairs(effect, pvalue, weights)
+    for (row, chosen), retested in zip(groups, retests, strict=True):
+        pvalue[row, chosen] = np.fmax(pvalue[row, chosen], retested)
+    return results
 
 
 def _strata(covariates: Floats, subject: Ints | None) -> list[Stratum]:

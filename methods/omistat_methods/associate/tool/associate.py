@@ -14,6 +14,8 @@ from omistat_containers.selection import (
     Missing,
     align,
     as_columns,
+    feature_mask,
+    modality,
     select,
 )
 from omistat_methods.associate.results import wording
@@ -118,7 +120,8 @@ def associate(
         missing=missing,
         paired_with=second,
     )
-    own, other = align(own, select(data, mod=second, layer=partner_layer, mask_var=mask_partner))
+    kept = feature_mask(modality(data, second), mask_partner, "mask_partner")
+    own, other = align(own, select(data, mod=second, layer=partner_layer, mask_var=kept))
     design = build_design(own.obs, adjust, formula=formula)
     subjects = subject_codes(own.obs, subject, design)
     tables = read_tables((own, other), (scale, partner_scale), options)

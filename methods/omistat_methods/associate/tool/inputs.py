@@ -25,6 +25,8 @@ _FEWEST_VALUES = 3
 # Counts are taken for taxa from this share of zeros on or, with far fewer features than genes,
 # from the smaller one.
 _SPARSE, _SOME_ZEROS, _FEWER_THAN_GENES = 0.25, 0.01, 1000
+_MANY_PARTS = 30  # fewer, mostly present, are such as fatty acids or cell types: none is typical
+_SHARES = ("proportions", "percentages")
 _LARGEST_GRADE = 20  # genotypes and scores stay below this
 _EQUAL_DEPTHS = 0.01
 
@@ -98,7 +100,8 @@ def _signs_of_taxa(selection: Selection) -> int:
     zeros = 1 - n_present / np.prod(matrix.shape)
     is_sparse = zeros >= (_SOME_ZEROS if matrix.shape[1] < _FEWER_THAN_GENES else _SPARSE)
     if units in RELATIVE_TOTALS:
-        return 3 if is_sparse or units in ("proportions", "percentages") else 0
+        is_many = matrix.shape[1] >= _MANY_PARTS and (is_sparse or units in _SHARES)
+        return 3 if is_many or zeros >= _SPARSE else 0
     if units != COUNTS or not is_sparse or summary.high <= _LARGEST_GRADE:
         return 0
     return int(recognise_scale(matrix) == "counts") + int(zeros >= _SPARSE)

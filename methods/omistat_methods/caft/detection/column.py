@@ -13,7 +13,7 @@ from omistat_methods.caft.detection.combining import combine_scores
 from omistat_methods.caft.detection.counts import thin_counts
 from omistat_methods.caft.detection.design import ColumnDesign, SubjectLayout
 from omistat_methods.caft.detection.effects import solve_effects
-from omistat_methods.caft.detection.profiles import detection_limits, thin_profiles
+from omistat_methods.caft.detection.profiles import thin_profiles
 from omistat_methods.caft.detection.scores import (
     MID,
     PRESENCE,
@@ -146,7 +146,7 @@ def _thin(
     profiles, trends = thin_profiles(
         blocks,
         sizes,
-        detection_limits(table),
+        table.lowest_limits(),
         design,
         threads,
         fixed=fixed,

@@ -46,6 +46,11 @@ class CountScorer:
         seen, per_read = self._detect(self.to_level * self.design.kept(slope)[cells.sample])
         return middle(seen), cells.total(cells.value * middle(per_read)) / cells.n_samples
 
+    def carriers_left(self) -> Floats:
+        """The samples in which each taxon is expected to be seen after thinning."""
+        kept = np.minimum(self.design.kept(self.slope), _ALMOST_ONE)
+        return self.cells.total(self._detect(kept[self.cells.sample])[0])
+
     def scores(self) -> BlockScores:
         """All four scores."""
         cells, by_sample = self.cells, self.design.kept(self.slope)
@@ -101,5 +106,7 @@ def thin_counts(
     scorers = threads.map(CountScorer.build, blocks, design, sizes, floor, label="Reading taxa")
     if fixed:
         return scorers, [None]
-    trend = fit_typical(scorers, CountScorer.mid, scorers[0].slope, design, threads)
+    # A taxon that thinning hides is mostly unseen in shallow samples, and would drag the median.
+    carriers = np.concatenate([scorer.carriers_left() for scorer in scorers])
+    trend = fit_typical(scorers, CountScorer.mid, scorers[0].slope, carriers, design, threads)
     return [replace(scorer, slope=trend.slope) for scorer in scorers], [trend]

@@ -16,9 +16,8 @@ from omistat_methods.caft.detection.design import ColumnDesign
 from omistat_methods.caft.detection.scores import BlockScores, four_scores, middle
 from omistat_methods.caft.detection.typical import TypicalTrend, fit_typical
 from omistat_methods.common.tasks import Runner
-from omistat_methods.preprocessing.composition import Composition
+from omistat_methods.preprocessing.composition import STEEPNESS
 
-_STEEPNESS = 4  # at 2, a hard limit with unequal depths gives false discoveries
 _ABSENCES = 2.0  # the least scatter of presence, or taxa that are never absent would set the depth
 _SHALLOW = 2.0  # in natural logs above the median detection limit: sevenfold
 _LEAST_LEFT = 0.75  # of the tested variance; a whole shallow group is the thinning's job
@@ -43,7 +42,7 @@ class ProfileScorer:
         slope = design.slope(sizes)
         scaled = cells.value * np.exp(-sizes)[cells.sample]
         reads = scaled * np.exp(slope * design.x)[cells.sample] / cells.quartiles(scaled)
-        faint = 1 / (1 + (cells.value / limits[cells.sample]) ** _STEEPNESS)
+        faint = 1 / (1 + (cells.value / limits[cells.sample]) ** STEEPNESS)
         return cls(cells, design, faint, reads, design.slope(sizes - np.log(limits)), slope)
 
     def presence(self, depth: float) -> tuple[Floats, Floats]:
@@ -79,7 +78,7 @@ class ProfileScorer:
         """The cells' mid score, once a log fold change per taxon is thinned away too."""
         cells = self.cells
         lost = self._negative_reads * cells.kept(changes, self.design)
-        kept = cells.kept(_STEEPNESS * (self.depth + changes), self.design)
+        kept = cells.kept(STEEPNESS * (self.depth + changes), self.design)
         return kept / (kept + self.faint * (1 - kept)) * (1 - middle(np.exp(lost, out=lost)))
 
     def take(self, taxa: Bools) -> Self:
@@ -97,10 +96,10 @@ class ProfileScorer:
 
     def _survive(self, depth: float) -> tuple[Floats, Floats]:
         """The chance of still being reported at a lower depth, and its derivative by log depth."""
-        kept = self.design.kept(_STEEPNESS * depth)[self.cells.sample]
+        kept = self.design.kept(STEEPNESS * depth)[self.cells.sample]
         odds = kept + self.faint * (1 - kept)
         chance = kept / odds
-        return chance, _STEEPNESS * chance * self.faint / odds
+        return chance, STEEPNESS * chance * self.faint / odds
 
     def _lose(self, slope: float) -> tuple[Floats, Floats]:
         """The chance of no read at either level, and how fast it falls with log abundance."""
@@ -108,13 +107,6 @@ class ProfileScorer:
         lost = np.exp(-reads)
         reads *= lost
         return lost, reads
-
-
-def detection_limits(table: Composition) -> Floats:
-    """The table's limits, which rank the samples well, lowered to the typical smallest value."""
-    smallest = table.limits.copy()
-    np.minimum.at(smallest, table.values.indices, table.values.data)
-    return table.limits * np.median(smallest / table.limits)
 
 
 def allowing_for_shallow(
@@ -149,12 +141,15 @@ def thin_profiles(
     scorers = threads.map(ProfileScorer.build, blocks, design, sizes, limits, label="Reading taxa")
     if fixed_depth:
         return scorers, [None, None]
+    carriers = np.concatenate([cells.carriers for cells in blocks])
     depth = fit_typical(
-        scorers, ProfileScorer.presence, scorers[0].depth, design, threads, _ABSENCES
+        scorers, ProfileScorer.presence, scorers[0].depth, carriers, design, threads, _ABSENCES
     )
     scorers = [replace(scorer, depth=depth.slope) for scorer in scorers]
     if fixed:
         return scorers, [depth, None]
     # Fitted to carriers, so that a general loss of species cannot drag the reference.
-    trend = fit_typical(scorers, ProfileScorer.carriers, scorers[0].slope, design, threads)
+    trend = fit_typical(
+        scorers, ProfileScorer.carriers, scorers[0].slope, carriers, design, threads
+    )
     return [replace(scorer, slope=trend.slope) for scorer in scorers], [depth, trend]

@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from omistat_containers.arrays import Floats
+from omistat_containers.arrays import Array, Floats
 from omistat_methods.caft.detection.design import ColumnDesign
 from omistat_methods.caft.detection.scores import Scorer, reliability
 from omistat_methods.common.tasks import Runner
@@ -33,13 +33,14 @@ def fit_typical(
     blocks: Sequence[_S],
     probe: Probe[_S],
     slope: float,
+    carriers: Array,
     design: ColumnDesign,
     threads: Runner,
     least_squares: float = 0.0,
 ) -> TypicalTrend:
     """Move the slope until the weighted median taxon's score is unrelated to x.
 
-    A taxon's scatter counts as at least `least_squares`, which limits its weight.
+    A taxon's weight grows with its `carriers`. Its scatter counts as at least `least_squares`.
     """
 
     def measure(block: _S, slope: float, with_spread: bool) -> tuple[Floats, ...]:
@@ -48,7 +49,7 @@ def fit_typical(
         left = design.residual(cells.matrix(scores)) if with_spread else np.zeros((0, 0))
         return scores, statistic, sensitivity, np.einsum("ij,ij->j", left, left)
 
-    trust = reliability(np.concatenate([block.cells.carriers for block in blocks]))
+    trust = reliability(carriers)
     for turn, trim in enumerate(_TRIMS):
         parts = threads.map(measure, blocks, slope, turn == 0, label="Finding the typical taxon")
         scores, *by_taxon = zip(*parts, strict=True)

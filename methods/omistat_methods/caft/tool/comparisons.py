@@ -171,18 +171,20 @@ def _without(design: Design, terms: Sequence[Term]) -> Floats:
 
 def _is_product(design: Design, term: Term) -> bool:
     """Whether the term is a formula's product, and not a column with a colon in its name."""
-    names = {other.name for other in design.terms}
-    return ":" in term.name and not term.levels and bool(names & set(term.name.split(":")))
+    others = (other.name for other in design.terms if other.name != term.name)
+    return not term.levels and any(f":{name}:" in f":{term.name}:" for name in others)
 
 
 def _crossed_with_factor(design: Design, term: Term) -> list[Term]:
     """The two terms of an interaction, if both are in the model and one has levels."""
     by_name = {other.name: other for other in design.terms}
-    names = term.name.split(":")
-    if len(names) != 2 or not set(names) <= by_name.keys():
-        return []
-    parts = [_with_levels(design, by_name[name]) for name in names]
-    return parts if any(part.levels for part in parts) else []
+    pieces = term.name.split(":")  # a part may be "modality:name"
+    for cut in range(1, len(pieces)):
+        names = ":".join(pieces[:cut]), ":".join(pieces[cut:])
+        if all(name in by_name and not _is_product(design, by_name[name]) for name in names):
+            parts = [_with_levels(design, by_name[name]) for name in names]
+            return parts if any(part.levels for part in parts) else []
+    return []
 
 
 def _with_levels(design: Design, term: Term) -> Term:

@@ -71,7 +71,7 @@ def cohort_estimate(
         hypothesis = build_hypothesis(design, question.test, question.contrast)
         found = default_variables(selection, design, hypothesis, model, question, runner)
     except UntestableError as error:
-        warn(f"Left out the cohort {part.name!r}. {error.message.cause}")
+        warn(f"{error.message.cause} It takes no part in the pooling.")
         unknown = np.full(len(part.selection.features), np.nan)
         return CohortEstimate(unknown, unknown, [])
     return CohortEstimate(found[v.LOG2FC], found[SE], hypothesis.labels)

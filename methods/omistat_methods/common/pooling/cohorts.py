@@ -1,5 +1,6 @@
 """Split an analysis into cohorts, each with the features and covariates that it has."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from omistat_containers.notes import NOTES_KEY
 from omistat_containers.selection import Selection, annotations
 
 MOST_COHORTS = 500
+_FEWEST_IN_GROUP = 2  # one sample's scatter is unknown, and its error would be trusted too far
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,17 @@ def split_cohorts(
             argument="cohort",
             column=cohort,
         )
-    parts, lacking = [], []
+    parts, left_out = [], defaultdict[str, list[str]](list)
     for name in names:
         part = selection.take_samples((labels == name).to_numpy())
         if not _can_compare(part.obs, selection.obs, tested, contrast):
-            lacking.append(name)
+            left_out["without both sides of the comparison"].append(name)
+            continue
+        if _is_too_small(part.obs, selection.obs, [*tested, *adjust], tested):
+            left_out["with too few samples for the model"].append(name)
+            continue
+        if not len((part := _measured(part)).features):
+            left_out["without any of the features"].append(name)
             continue
         constant = [column for column in adjust if part.obs[column].nunique() < 2]
         varying = [column for column in adjust if column not in constant]
@@ -67,20 +75,19 @@ def split_cohorts(
             if column not in constant
             and not (column in adjust and _lacks(part.obs[column], selection.obs[column], level))
         }
-        parts.append(CohortPart(name, _measured(part), varying, levels or None))
+        parts.append(CohortPart(name, part, varying, levels or None))
     if len(parts) < 2:
         raise InputError(
             f"Pooling needs two cohorts that each hold the whole comparison, but {cohort!r} has "
-            f"{len(parts)}.",
+            f"{len(parts)}"
+            + "".join(f", and {len(each)} {fault}" for fault, each in left_out.items())
+            + ".",
             ("Leave out ", Argument("cohort"), "."),
             argument="cohort",
             column=cohort,
         )
-    if lacking:
-        warn(
-            f"Left out {counted(len(lacking), 'cohort')} without both sides of the comparison: "
-            f"{listing(lacking)}."
-        )
+    for fault, each in left_out.items():
+        warn(f"Left out {counted(len(each), 'cohort')} {fault}: {listing(each)}.")
     return parts
 
 
@@ -92,6 +99,19 @@ def _can_compare(
         if any(_lacks(own[column], everyone[column], level) for level in levels):
             return False
     return all(own[column].nunique() > 1 for column in tested if column in own)
+
+
+def _is_too_small(
+    own: pd.DataFrame, everyone: pd.DataFrame, columns: Sequence[str], tested: Sequence[str]
+) -> bool:
+    n_coefficients = 1
+    for column in own.columns.intersection(columns):
+        sizes = own[column].value_counts().loc[lambda size: size > 0]
+        is_number = own[column].dtype.kind in "iuf" and everyone[column].nunique() > 2
+        n_coefficients += min(len(sizes) - 1, 1 if is_number else len(sizes))
+        if column in tested and not is_number and sizes.iloc[1] < _FEWEST_IN_GROUP:
+            return True
+    return len(own) <= n_coefficients
 
 
 def _lacks(own: pd.Series, everyone: pd.Series, level: object) -> bool:

@@ -6,7 +6,7 @@ from omistat_containers.arrays import Floats
 from omistat_methods.common.tasks import Runner
 from omistat_methods.mirkat.permutation.schemes import Relabelling
 from omistat_methods.mirkat.permutation.statistics import permutation_test
-from omistat_methods.preprocessing.composition import Composition
+from omistat_methods.preprocessing.composition import STEEPNESS, Composition
 
 _TREND_PVALUE, _PERMUTATIONS = 0.05, 199
 _SPARED_SHARE = 0.05  # of samples, or one outlier in the tested column would thin all the rest
@@ -21,6 +21,7 @@ def excess_depth(
 
     `tested` is its orthonormal basis over the samples, for a scheme whose units are subjects.
     """
+    table = table.from_floor()
     if table.kind == "profiles" and table.values.nnz > _DENSE * np.prod(table.values.shape):
         return None
     depth = np.log(table.totals if table.kind == "counts" else 1 / table.limits)
@@ -37,15 +38,16 @@ def excess_depth(
 
 def thinned(table: Composition, excess: Floats, rng: np.random.Generator) -> Floats:
     """Samples × taxa, as if sequenced less deeply by those factors. No sample is emptied."""
-    cells = table.values.copy()
+    reads = table.from_floor()
+    cells = reads.values.copy()
     factor = excess[cells.indices]
-    if table.kind == "counts":
+    if reads.kind == "counts":
         cells.data = rng.binomial(cells.data.astype(np.int64), 1 / factor).astype(float)
+        cells.data *= cells.data >= reads.floor
     else:
-        # Profiles have no reads. A value is reported with chance h² / (1 + h²) at h detection
-        # limits, as CAFT has it, and so survives with the ratio of the two chances.
-        height = (cells.data / table.limits[cells.indices]) ** 2
-        cells.data *= rng.random(cells.nnz) < (1 + height) / (factor**2 + height)
+        # Profiles have no reads. A value survives with the ratio of its chances of being reported.
+        height = (cells.data / table.lowest_limits()[cells.indices]) ** STEEPNESS
+        cells.data *= rng.random(cells.nnz) < (1 + height) / (factor**STEEPNESS + height)
     values = cells.toarray()
     emptied = ~values.any(axis=1)
     values[emptied] = table.values[emptied].toarray()
