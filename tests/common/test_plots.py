@@ -28,6 +28,15 @@ def test_effects_are_named_literally(adata):
     assert om.get.caft_df(adata)["pvalue"].idxmin().replace("$", r"\$") in names
 
 
+def test_effects_show_discoveries_before_smaller_pvalues(adata):
+    adata = adata.copy()
+    stored = adata.varm["caft"]
+    stored.loc[stored["pvalue"].idxmin(), "significant"] = False
+    found = stored.index[stored["significant"]]
+    names = om.pl.effects(adata, n_features=len(found)).get_yticklabels()
+    assert {name.get_text().replace("\\", "") for name in names} == set(found)
+
+
 def test_histogram_counts_every_pvalue(adata):
     total = sum(bar.get_height() for bar in drawn(om.pl.pvalues(adata)).patches)
     assert total == om.get.caft_df(adata)["pvalue"].count()

@@ -117,9 +117,10 @@ class StoredContrast:
         return replace(self, label=label, effect=-self.effect, limits=limits, sign=-self.sign)
 
     def ranked(self) -> Array:
-        """The positions of the features that have a result, the smallest p-value first."""
+        """The positions of the features that have a result: the significant first, by p-value."""
         known = np.flatnonzero(~np.isnan(self.effect + self.pvalue))
-        return known[np.argsort(self.pvalue[known], kind="stable")]
+        # Under weights a rare taxon can have a smaller p-value than a discovery, and not be one.
+        return known[np.lexsort((self.pvalue[known], ~self.significant[known]))]
 
     def directions(self) -> Array:
         """Each effect's direction in words; empty where there is none."""

@@ -100,7 +100,7 @@ def effects(
 ) -> "Axes":
     """The effects with the smallest p-values, with 95% intervals if the run has them.
 
-    An arrow marks an interval without a limit on that side.
+    Significant ones are chosen first. An arrow marks an interval without a limit on that side.
 
     Parameters
     ----------

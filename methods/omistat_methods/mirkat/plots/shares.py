@@ -29,6 +29,6 @@ def mirkat_shares(
     ax.margins(x=0.2)
     ax.set(xlabel="Variance explained (%)", ylim=(len(rows) - 0.4, -0.6))
     ax.set_title(
-        wrapped(f"{run.question}: omnibus p = {run[v.OMNIBUS]:.3g}", 56), fontsize="medium"
+        wrapped(f"{run.question}\nomnibus p = {run[v.OMNIBUS]:.3g}", 56), fontsize="medium"
     )
     return ax
