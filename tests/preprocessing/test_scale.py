@@ -18,6 +18,7 @@ LEVELS = RANDOM.lognormal(4, 2, 1500) * RANDOM.lognormal(0, 0.2, (12, 1500))
 COUNTS = RANDOM.poisson(DEPTHS * LEVELS)
 TPM = 1e6 * LEVELS / LEVELS.sum(axis=1, keepdims=True)
 LOST = RANDOM.random(LEVELS.shape) < 0.2
+SHALLOW = np.random.default_rng(1).poisson(LEVELS**0.7 / 50)
 TABLES = {
     "counts": (COUNTS, "counts"),
     "sparse counts": (sparse.csr_matrix(COUNTS), "counts"),
@@ -25,6 +26,10 @@ TABLES = {
     "salmon": (COUNTS + LOST * RANDOM.random(LOST.shape), "counts"),
     "length-scaled": (COUNTS * RANDOM.uniform(0.9, 1.1, LOST.shape), "counts"),
     "abundant genes": (RANDOM.gamma(5, 46, (12, 60)), "counts"),
+    "deep, abundant genes": (1.01 * DEPTHS * (2000 + 20 * LEVELS), "counts"),
+    "filtered TPM": (TPM[:, ::2], "log"),
+    "filtered FPKM": ((DEPTHS * LEVELS / 20)[:, LEVELS.min(axis=0) > 40], "log"),
+    "shallow proportions": (SHALLOW / SHALLOW.sum(axis=1, keepdims=True), "log"),
     "median-scaled": (RANDOM.lognormal(0, 0.7, (40, 300)), "log"),
     "TPM": (TPM, "log"),
     "FPKM": (TPM * RANDOM.uniform(0.02, 0.03, (12, 1)), "log"),

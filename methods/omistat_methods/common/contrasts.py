@@ -224,6 +224,8 @@ def contrast_findings(run: Run, most: int = 6) -> list[str]:
     if len(top := np.argsort(run[PVALUE], kind="stable")[: min(5, run[SIGNIFICANT].sum())]):
         lines.append(f"Strongest: {'; '.join(feature_labels(run.adata, top, run.label))}.")
     own = [contrast for contrast in contrasts if not contrast.is_joint]
+    if own and not any(contrast.significant.any() for contrast in own):
+        return [*lines, f"None of the {len(own)} comparisons has a significant feature of its own."]
     lines += [contrast.headline() for contrast in own[:most]]
     if len(own) > most:
         lines.append(f"The run holds {counted(len(own) - most, 'more comparison')}.")

@@ -66,11 +66,11 @@ FAMT = Method(
             *(m.MOD, m.TEST, m.REFERENCE, m.ADJUST, m.FDR, m.MISSING),
             Field(
                 "overlap",
-                "Hidden factors that overlap the variable are (empty: unknown)",
+                "Overlapping hidden factors",
                 "choice",
                 labels={
-                    "biology": "Part of the effect (randomised, or tumour against normal)",
-                    "confounding": "Confounders, such as batches",
+                    "biology": "Part of the effect",
+                    "confounding": "Confounders",
                 },
             ),
             *(m.SUBJECT, m.COHORT, SCALE_FIELD),

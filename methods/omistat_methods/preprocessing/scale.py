@@ -17,7 +17,7 @@ ScaleName: TypeAlias = Literal["counts", "log", "as_is"]
 SCALE_USED: Variable[ScaleName] = Variable("scale_used")
 SCALE_FIELD = Field(
     "scale",
-    "Scale of the values (empty: recognise it)",
+    "Scale of the values",
     "choice",
     advanced=True,
     labels={"counts": "Read counts", "log": "Raw intensities: take logs", "as_is": "Use as given"},
@@ -36,6 +36,9 @@ _MANYFOLD, _WIDE = 5, 100  # raw values span far more than heights or logs do
 _LEANING = 0.15  # of the mean above the median, in SDs: 0.2 for a log-normal with a CV of 45%
 _PROPORTIONAL = 0.5  # the slope of log SD on log mean: 1 for raw values, about 0 for their logs
 _DETECTION_LIMIT, _LARGE_INTENSITY = 100, 1000  # counts reach down to 0 without such a gap
+_LARGEST_TYPICAL_COUNT, _FEW_RARE = 1e5, 0.03  # of a table filtered to abundant genes
+_EVEN_DEPTHS = 0.1  # an SD of log depths that normalised tables stay under, and libraries seldom
+_PER_MILLION = 1.2e6  # the most that TPM, CPM or FPKM add up to, with normalisation factors
 _FEWEST_RATIOS, _MOST_RATIOS = 50, 4000  # features whose median ratio sizes a sample
 
 _SENTENCES = {
@@ -126,6 +129,8 @@ def recognise_scale(matrix: Matrix) -> ScaleName:
         censored = (gaps or not sample.all()) and positive.min() > _DETECTION_LIMIT
         if not (censored or low > _LARGE_INTENSITY):
             return "counts"
+    if skewed and np.allclose(totals, 1, atol=0.02):  # proportions
+        return "log"
     if largest <= _LARGEST_LOG:  # these may be logs, so it takes more evidence
         wide = high - middle > _VERY_SKEWED * (middle - low) and high > _WIDE * low
         spread = skewed and high > max(_MANYFOLD * low, 1) and sample.all()
@@ -178,20 +183,39 @@ def _each_skewed(sample: Floats) -> bool:
 
 
 def _estimated_counts(sample: Floats, totals: Floats) -> bool:
-    """Whether fractional values count reads, as salmon's and RSEM's do, unlike TPM."""
+    """Whether fractional values count reads, as salmon's and RSEM's do, unlike TPM.
+
+    Where the values cannot tell, the lesser harm decides. Counts taken for intensities keep their
+    unequal depths. Intensities taken for counts only lose the features below ten.
+    """
     if np.ptp(totals) < 0.02 * totals.max() or not totals.all():  # closed to a constant sum
         return False
-    small = sample[(sample > 0) & (sample < 2 * ENOUGH_READS)]
-    if small.size < _FEWEST_RATIOS:  # without rare features, only their size tells
-        return bool(sample.all() and np.median(sample) < _LARGE_INTENSITY)
-    if np.mean(small == np.rint(small)) > 0.2:  # reads that map to one feature alone
-        return True
+    small, middle = sample[(sample > 0) & (sample < 2 * ENOUGH_READS)], np.median(sample)
+    if small.size >= _FEWEST_RATIOS and np.mean(small == np.rint(small)) > 0.2:
+        return True  # reads that map to one feature alone
+    logs = np.log(sample[:, sample.all(axis=0)])
+    depths = np.median(logs - logs.mean(axis=0), axis=1) if logs.size else np.log(totals)
+    level = depths.std() < _EVEN_DEPTHS
+    if np.log(totals).std() < _EVEN_DEPTHS and 0.5 < np.median(totals) / 1e6 <= 1:  # filtered TPM
+        return False
+    if np.mean(sample < ENOUGH_READS) < _FEW_RARE and middle < _LARGEST_TYPICAL_COUNT:
+        if not level:
+            return True
+        if small.size < _FEWEST_RATIOS:  # without rare features, only their size tells
+            return bool(middle < _LARGE_INTENSITY)
+    if small.size < _FEWEST_RATIOS or (level and np.median(totals) < _PER_MILLION):
+        return False
     if np.count_nonzero(small < 0.5) > 0.5 * np.count_nonzero(np.rint(small) == 1):
         return False  # values well below one read are common, as in FPKM
-    # Counting noise: the rarest features vary at least as Poisson counts do, and far more, for
-    # their size, than abundant ones.
-    level = sample * (totals.mean() / totals)[:, None]
-    mean, variance = level.mean(axis=0), level.var(axis=0)
+    return _has_counting_noise(sample, totals)
+
+
+def _has_counting_noise(sample: Floats, totals: Floats) -> bool:
+    """Whether rare features have the zeros and the spread of Poisson counts, or more."""
+    depths = (totals / totals.mean())[:, None]
+    mean, variance = (sample / depths).mean(axis=0), (sample / depths).var(axis=0)
+    if np.count_nonzero(sample < 0.5) < 0.5 * np.exp(-depths * mean).sum() - 1:
+        return False
     order = np.argsort(mean)[np.count_nonzero(mean < 1) :]
     if len(order) < _FEWEST_RATIOS:
         return False

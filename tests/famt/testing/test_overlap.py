@@ -110,3 +110,19 @@ def test_discoveries_that_mirror_the_loadings_make_a_run_ambiguous():
     run = adata.uns["famt"]
     assert run["association_pvalue"] > 0.01
     assert run["discovery_r2"] > 0.8
+    table = om.get.famt_df(adata)
+    assert (table["qvalue_factor_adjusted"][~changed] <= 0.05).sum() > 200
+    assert table["significant"][~changed].sum() < 5
+
+
+@pytest.mark.filterwarnings("ignore::omistat.AnalysisWarning")
+@pytest.mark.parametrize(("share", "imbalance"), [(0.1, 0), (0.75, -1.2)])
+def test_a_minority_that_follows_the_loadings_is_believed_if_small(share, imbalance):
+    adata = om.sim.factor_expression(non_null=0, rng=2)
+    adata.var["changed"] = changed = np.arange(adata.n_vars) < share * adata.n_vars
+    x, loadings = 1.0 * (adata.obs["group"] == "treated"), adata.varm["true_loadings"][:, 0]
+    chance = np.polyfit(x, adata.obsm["true_scores"][:, 0], 1)[0]
+    adata.X += np.outer(x, loadings * (1.6 * changed - chance + imbalance))
+    table = fitted(adata)
+    found, raw = table["significant"].sum(), (table["qvalue_raw"] <= 0.05).sum()
+    assert found <= raw if imbalance else found > raw and false_share(table, adata) < 0.1

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from omistat_containers.arrays import Bools
 from omistat_containers.errors import counted
 from omistat_containers.messages import Argument, Sentence
 from omistat_containers.runs import Run
@@ -65,13 +66,8 @@ def _discoveries(run: Run, n_tested: int) -> list[Sentence]:
     explained = raw.sum() >= 2 * found.sum() + _MANY and run.params["mode"] == "robust"
     if reading == Reading.RAW or not (explained or _overlaps(run)):
         return [opening, counts] if _has_factors(run) else [opening]
-    others = np.sum(found & ~raw)
-    opening = (
-        f"{raw.sum():,} of {tested} differ {rate}; hidden factors cannot explain "
-        f"{np.sum(found & raw):,} of these differences"
-        + (f" and mask {others:,} more" if others else "")
-        + f", so {found.sum():,} {'is' if found.sum() == 1 else 'are'} called significant."
-    )
+    differ = "differs" if raw.sum() == 1 else "differ"
+    opening = f"{raw.sum():,} of {tested} {differ} {rate}{_unexplained(raw, found)}."
     if run.params["overlap"] == "confounding" or run.params["control_genes"] is not None:
         return [opening, "As asked, the factors are read as confounders, and removed."]
     if not _overlaps(run):
@@ -81,6 +77,22 @@ def _discoveries(run: Run, n_tested: int) -> list[Sentence]:
         )
         return [opening, chance]
     return [opening, *_choices(run, int(raw.sum()), int(adjusted.sum()))]
+
+
+def _unexplained(raw: Bools, found: Bools) -> str:
+    """How the features that differ come to be those called significant."""
+    n_raw, kept, masked = int(raw.sum()), int(np.sum(raw & found)), int(np.sum(found & ~raw))
+    some = f"{kept:,}" if kept else "all"
+    these = "this difference" if n_raw == 1 else f"{some} of these differences"
+    clauses = [f"{'cannot' if kept else 'could'} explain {these}"] * bool(n_raw)
+    if masked:
+        clauses.append(
+            f"mask {masked:,} more" if n_raw else f"mask {counted(masked, 'difference')}"
+        )
+    if not clauses:
+        return ", and 0 are significant with the hidden factors removed"
+    called = f"{kept + masked:,} {'is' if kept + masked == 1 else 'are'} called significant"
+    return f"; hidden factors {' and '.join(clauses)}, so {called}"
 
 
 def cohort_scales(run: Run) -> str:

@@ -9,14 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from omistat_containers.arrays import Floats
+from omistat_containers.arrays import Bools, Floats
 from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.famt.factors.spectrum import ResidualSpectrum
+from omistat_methods.famt.model.f_test import FTest
 
 SMALLEST_PVALUE = 1e-300
 _TAIL = 0.05  # of the null statistics: beyond it lie the true effects
 _DISCOVERY_FDR, _FEWEST_DISCOVERIES = 0.05, 20
 _LEAST_INFLATION = 1.1
+MIRRORED = 0.6  # an R² that true discoveries, unrelated to the factors, do not reach
+_TELLING = 0.25  # the share of features in which two fits differ most
 _CHANCE_INFLATION = 5.5  # over √m, about two standard errors of the estimate
 
 
@@ -53,12 +56,24 @@ def diagnose(
     return Overlap(association, inflation, _alignment_pvalue(spectrum, axes, clipped))
 
 
-def discovery_r2(pvalues: Floats, effects: Floats, loadings: Floats) -> float:
+def discoveries(pvalues: Floats) -> Bools:
+    """What the diagnostics count as found, whatever the user's false discovery rate."""
+    return adjust_pvalues(pvalues) <= _DISCOVERY_FDR
+
+
+def rival_share(test: FTest, other: FTest) -> float:
+    """Of the features that tell two fits of the factors apart, the share that `other` suits."""
+    own, others = (np.nan_to_num(fit.effect / test.se) for fit in (test, other))
+    gap = np.sum((own - others) ** 2, axis=1)
+    telling = gap >= np.quantile(gap[gap > 0], 1 - _TELLING) if gap.any() else slice(None)
+    return float(np.mean(np.sum(others**2 - own**2, axis=1)[telling] < 0))
+
+
+def discovery_r2(found: Bools, effects: Floats, loadings: Floats) -> float:
     """How well the loadings predict the adjusted effects of the discoveries (adjusted R²).
 
     It is near 1 if the features that the fit took for null are the changed ones.
     """
-    found = adjust_pvalues(pvalues) <= _DISCOVERY_FDR
     count, q = int(found.sum()), len(loadings)
     if not q or count < _FEWEST_DISCOVERIES + q:
         return 0.0

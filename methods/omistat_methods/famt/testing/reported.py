@@ -12,13 +12,12 @@ from omistat_containers.errors import warn
 from omistat_containers.messages import Argument
 from omistat_methods.common.multiple_testing import adjust_pvalues
 from omistat_methods.famt.model.f_test import FTest
-from omistat_methods.famt.testing.diagnostics import chi_squared
+from omistat_methods.famt.testing.diagnostics import MIRRORED, chi_squared
 from omistat_methods.famt.testing.robust import RobustFit
 
 _FROM_EFFECTS = 1.25  # the inflation that a tenth of features with weak true effects can cause
 _BROAD = 2  # an inflation beyond what a factor too weak to find can cause
 _BROAD_WITHOUT_FACTORS = 3  # real effects align with leftover structure, but here there is little
-_MIRRORED = 0.6  # an R² that true discoveries, unrelated to the factors, do not reach
 _EVIDENT, CLEAR, _CERTAIN = 0.05, 0.01, 1e-6  # levels of evidence, as p-values
 
 
@@ -58,7 +57,7 @@ def is_confounded(fit: RobustFit) -> bool:
 def is_ambiguous(fit: RobustFit) -> bool:
     """Whether the data leave it open if the factors are confounders or part of the effect."""
     broad = fit.overlap.inflation > _BROAD and fit.overlap.association_pvalue < _EVIDENT
-    mirrored = fit.overlap.inflation <= _BROAD and fit.discovery_r2 > _MIRRORED
+    mirrored = fit.overlap.inflation <= _BROAD and fit.discovery_r2 > MIRRORED
     return fit.n_factors > 0 and (broad or mirrored or is_confounded(fit))
 
 
@@ -104,7 +103,20 @@ def choose_test(fit: RobustFit, overlap: str | None, fdr: float) -> Reported:
     )
     (low, high), (raw_low, raw_high) = test.limits(), fit.raw.limits()
     limits = np.minimum(low, raw_low), np.maximum(high, raw_high)
+    if fit.rival is not None:  # either may be the true one, so a discovery must pass both
+        confirmed = replace(
+            confirmed,
+            pvalue=_larger(confirmed.pvalue, fit.rival.pvalue),
+            effect_pvalue=_larger(confirmed.effect_pvalue, fit.rival.effect_pvalue),
+        )
+        low, high = fit.rival.limits()
+        limits = np.where(low < limits[0], low, limits[0]), _larger(limits[1], high)
     return Reported(Reading.CONFIRMED, confirmed, limits)
+
+
+def _larger(values: Floats, others: Floats) -> Floats:
+    """The maximum, with NaN just where `values` has it."""
+    return np.where(others > values, others, values)
 
 
 def _deflated(test: FTest, inflation: float, d: int) -> FTest:

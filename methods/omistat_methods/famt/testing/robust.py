@@ -12,14 +12,24 @@ from omistat_methods.famt.factors.removal import FactorFit
 from omistat_methods.famt.factors.rotation import signs
 from omistat_methods.famt.factors.spectrum import ResidualSpectrum, decompose
 from omistat_methods.famt.factors.values import factor_values, undo_attenuation
-from omistat_methods.famt.model.f_test import f_test, whitening_weights
+from omistat_methods.famt.model.f_test import FTest, f_test, whitening_weights
 from omistat_methods.famt.model.linear import squares
 from omistat_methods.famt.model.moderation import Moderated, moderate
 from omistat_methods.famt.model.weighted import WeightedFit
-from omistat_methods.famt.testing.diagnostics import Overlap, diagnose, discovery_r2
+from omistat_methods.famt.testing.diagnostics import (
+    MIRRORED,
+    Overlap,
+    diagnose,
+    discoveries,
+    discovery_r2,
+    rival_share,
+)
 from omistat_methods.famt.testing.regressions import CompleteRegressions, WeightedRegressions
 
 _CONTROLS_PER_FACTOR = 5
+# Features that follow their loadings with a slope of their own may be the unchanged ones. The
+# fewer they are, the more the majority is believed.
+_PLAUSIBLE_NULLS, _POSSIBLE_NULLS = 0.3, 0.15
 _ABOVE_NOISE = 1.05  # times the Marchenko-Pastur edge, which noise passes by a little
 
 
@@ -34,6 +44,8 @@ class RobustFit(FactorFit):
     n_tested: int
     overlap: Overlap
     discovery_r2: float
+    rival: FTest | None
+    """A further test for discoveries that may be the unchanged features, if they may."""
     centred: bool
 
 
@@ -62,21 +74,32 @@ def fit_robust(
 
     axes, values, overfit = spectrum.axes(q), np.empty((model.n_tested, 0)), 1.0
     fit, tested, adjusted = first, raw_tested, raw
+
+    def test_at(fit: WeightedFit, values: Floats, bias: Floats) -> tuple[WeightedFit, FTest]:
+        fit = regressions.with_factors(fit, axes, values)
+        return fit, f_test(model, fit.tested - bias, overfit * noise.variance, noise.df, fit.root)
+
     if q:
         fit = regressions.with_axes(axes)
         flips = signs(fit.loadings / np.sqrt(np.where(informative, first.rss, np.inf)))
-        axes, fit = axes * flips, fit._replace(loadings=fit.loadings * flips[:, None])
+        axes, unplaced = axes * flips, fit._replace(loadings=fit.loadings * flips[:, None])
         noise = moderate(fit.rss, fit.df, regressions.trend)
-        values, bias = _factor_values(fit, noise, anchors & (fit.df > 0), centred)
-        fit = regressions.with_factors(fit, axes, values)
-        tested, overfit = fit.tested - bias, overfit_factor(eigenvalues, df, q)
-        adjusted = f_test(model, tested, overfit * noise.variance, noise.df, fit.root)
+        values, bias = _factor_values(unplaced, noise, anchors & (fit.df > 0), centred)
+        overfit = overfit_factor(eigenvalues, df, q)
+        fit, adjusted = test_at(unplaced, values, bias)
+        tested = fit.tested - bias
 
     effects = (tested / np.sqrt(_tested_variance(fit))).compress(informative, axis=1)
     effects /= np.sqrt(first.rss[informative] / first.df[informative])
     null = np.where(anchors, adjusted.pvalue, np.nan)  # controls, if given, measure the inflation
     overlap = diagnose(spectrum, axes, values, effects, null[informative])
     loadings, uniqueness, scale = _standardised(fit, noise, informative, df)
+    found, rival = discoveries(null), None
+    r2 = discovery_r2(found[informative], effects, loadings.compress(informative, axis=1))
+    if r2 > MIRRORED and controls is None:
+        rival = test_at(unplaced, *_factor_values(unplaced, noise, found, centred))[1]
+        if (share := rival_share(adjusted, rival)) <= _PLAUSIBLE_NULLS:
+            rival = raw if share > _POSSIBLE_NULLS else None
     return RobustFit(
         raw,
         adjusted,
@@ -91,7 +114,8 @@ def fit_robust(
         overfit=overfit,
         n_tested=model.n_tested,
         overlap=overlap,
-        discovery_r2=discovery_r2(null[informative], effects, loadings.compress(informative, 1)),
+        discovery_r2=r2,
+        rival=rival,
         centred=centred,
     )
 
