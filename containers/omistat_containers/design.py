@@ -130,23 +130,25 @@ def as_factor(values: pd.Series) -> pd.Series:
 
     An order that the user gave is kept. Otherwise a control comes first, and the others sorted.
     """
-    factor = values.astype("category")
-    is_ordered = factor.cat.ordered or not are_sorted(list(map(str, factor.cat.categories)))
-    factor = factor.cat.remove_unused_categories()
-    names = pd.Index([_level_name(level) for level in factor.cat.categories], dtype=object)
-    if not names.is_unique:
+    factor = pd.Categorical(values)  # its codes are worked on, as pandas' own steps are slow
+    given = factor.categories.tolist()
+    is_ordered = factor.ordered or not are_sorted(list(map(str, given)))
+    names = {code: _level_name(given[code]) for code in np.unique(factor.codes) if code >= 0}
+    if len(set(names.values())) < len(names):
         raise InputError(
             f"Column {values.name!r} mixes numbers and text.",
             "Give it one type.",
             column=str(values.name),
         )
-    factor = factor.cat.rename_categories(names)
-    if changes := _respellings(values):
-        merged = factor.astype(object).map(lambda level: changes.get(level, level))
-        factor = merged.astype(pd.CategoricalDtype(names.drop(list(changes))))
-    levels = list(factor.cat.categories)
+    changes = _respellings(values)
+    levels = [name for name in names.values() if name not in changes]
     control = None if is_ordered else control_level(levels)
-    return factor.cat.reorder_categories(sorted(levels, key=lambda level: level != control))
+    levels.sort(key=lambda level: level != control)
+    places, recoded = {level: i for i, level in enumerate(levels)}, np.full(len(given) + 1, -1)
+    recoded[list(names)] = [places.get(changes.get(name, name), -1) for name in names.values()]
+    kind = pd.CategoricalDtype(pd.Index(levels, dtype=object), factor.ordered and not changes)
+    coded = pd.Categorical.from_codes(recoded[factor.codes], dtype=kind)
+    return pd.Series(coded, values.index, name=values.name)
 
 
 def _respellings(values: pd.Series) -> dict[str, str]:
@@ -187,7 +189,8 @@ def _variable(values: pd.Series, reference: object, force_levels: bool) -> pd.Se
     if reference is not None:
         first = find_level(name, changes.get(str(reference), reference), levels)
         levels.insert(0, levels.pop(first))
-    return coded.cat.reorder_categories(levels)
+        return coded.cat.reorder_categories(levels)
+    return coded
 
 
 def _unusable(column: str, fault: str, *remedies: str) -> InputError:

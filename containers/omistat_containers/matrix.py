@@ -99,7 +99,7 @@ class Matrix:
             part = self.whole(read, self.missing_value)
             for start in range(0, part.shape[1], width):
                 stop = min(start + width, part.shape[1])
-                values = part.take(slice(start, stop)).stored()
+                values = read if per_read == 1 else part.take(slice(start, stop)).stored()
                 yield slice(first + start, first + stop), self.whole(values, self.missing_value)
             first += part.shape[1]
             if not self.in_memory:
@@ -129,7 +129,7 @@ def missing_code(adata: AnnData, source: Any) -> int | None:
 
 def _as_slice(positions: Ints) -> slice | Ints:
     """A slice where the positions are consecutive, since slicing does not copy."""
-    if len(positions) and (np.diff(positions) == 1).all():
+    if len(positions) and (positions[1:] - positions[:-1] == 1).all():
         return slice(int(positions[0]), int(positions[-1]) + 1)
     return positions
 

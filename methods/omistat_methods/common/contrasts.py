@@ -116,9 +116,9 @@ class StoredContrast:
         limits = None if self.limits is None else -self.limits[::-1]
         return replace(self, label=label, effect=-self.effect, limits=limits, sign=-self.sign)
 
-    def ranked(self) -> Array:
+    def ranked(self, among: Bools | bool = True) -> Array:
         """The positions of the features that have a result: the significant first, by p-value."""
-        known = np.flatnonzero(~np.isnan(self.effect + self.pvalue))
+        known = np.flatnonzero(~np.isnan(self.effect + self.pvalue) & among)
         # Under weights a rare taxon can have a smaller p-value than a discovery, and not be one.
         return known[np.lexsort((self.pvalue[known], ~self.significant[known]))]
 
@@ -161,8 +161,8 @@ class StoredContrast:
 
     def strongest(self, most: int = 5) -> str:
         """The significant features with the smallest p-values, named with their effects."""
-        order = self.ranked()
-        top = order[self.significant[order]][:most]
+        if not len(top := self.ranked(self.significant)[:most]):
+            return ""
         names = feature_labels(self.run.adata, top, self.run.label)
         return "; ".join(
             f"{name} ({effect:+.3g})" for name, effect in zip(names, self.effect[top], strict=True)

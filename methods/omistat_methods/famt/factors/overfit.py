@@ -6,7 +6,7 @@ import scipy
 from omistat_containers.arrays import Floats
 from omistat_methods.common.tasks import spans
 
-_N_SHAMS, _BISECTIONS = 32, 46
+_N_SHAMS, _BISECTIONS = 32, 40
 _GOLDEN = 0.6180339887498949
 _CELLS = 2**17
 

@@ -14,7 +14,7 @@ from omistat_methods.common.tasks import spans
 from omistat_methods.famt.model.linear import squares
 
 _MOST_FITS, _TOLERANCE = 50, 1e-6
-_ROUGH = 1e-3  # enough to compare two solutions
+_ROUGH = 1e-3  # enough to start from, or to compare two solutions
 _HUBER_QUANTILE, _BISQUARE_QUANTILE = 0.82, 0.998
 _CLEARLY_BETTER = 1.1
 _TILE, _MOST_PRODUCTS = 4096, 60
@@ -36,7 +36,7 @@ def factor_values(effects: Floats, loadings: Floats) -> Floats:
         return np.sqrt(cut / np.maximum(squared, cut))
 
     def bisquare_at(squared: Floats, variance: float) -> Floats:
-        return np.maximum(1 - squared * (1 / (variance * bisquare_cut)), 0) ** 2
+        return np.maximum(variance * bisquare_cut - squared, 0) ** 2  # any multiple will do
 
     def bisquare(squared: Floats, values: Floats) -> Floats:
         return bisquare_at(squared, min(spread(squared), 1 + np.vdot(values, values) / d))
@@ -53,7 +53,7 @@ def factor_values(effects: Floats, loadings: Floats) -> Floats:
         return values, weights
 
     least_squares, from_zero = _solver(effects, loadings), bisquare_at(squares(effects), 1)
-    first, _ = reweight(reweight(np.ones(m), huber)[1], bisquare)
+    first, _ = reweight(reweight(np.ones(m), huber, _ROUGH)[1], bisquare)
     second, _ = reweight(from_zero, bisquare, _ROUGH)
     support = [_null_support(effects, loadings, values) for values in (first, second)]
     return reweight(from_zero, bisquare)[0] if support[1] > _CLEARLY_BETTER * support[0] else first

@@ -31,8 +31,10 @@ def findings(run: Run) -> list[Sentence]:
     """What a run found."""
     if is_pooled(run):
         return [*pooled_findings(run), cohort_scales(run)]
-    statuses = Counter(run[STATUS].tolist())
-    opening, *reading = _discoveries(run, statuses[FamtStatus.TESTED])
+    status = run[STATUS]
+    tested = status == FamtStatus.TESTED.value
+    statuses = Counter(status[~tested].tolist())
+    opening, *reading = _discoveries(run, int(tested.sum()))
     lines = [opening, *contrast_findings(run), *reading, *_absent(run), _factors(run)]
     if run.params["mode"] == "robust":
         lines.append(scale_sentence(v.scale_of(run)))
