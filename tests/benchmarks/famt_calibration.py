@@ -1,6 +1,6 @@
 """False discovery rate and power of om.tl.famt at a nominal 5%, as Markdown tables.
 
-python tests/benchmarks/famt_calibration.py [grid] [real] [dense] [weak] [designs] [figure]
+python tests/benchmarks/famt_calibration.py [grid] [real] [dense] [mirrored] [weak] [designs] [figure]
 
 The columns for sva + limma need Rscript with both packages.
 """
@@ -131,6 +131,16 @@ def dense_effects(seed, kind, n=40):
     return adata
 
 
+def along_a_factor(seed, share, imbalance):
+    """Effects in proportion to the loadings of a factor whose groups differ by `imbalance`."""
+    adata = simulated(seed, 40, non_null=0)
+    adata.var["changed"] = changed = np.arange(FEATURES) < share * FEATURES
+    x, loadings = treated(adata), adata.varm["true_loadings"][:, 0]
+    chance = np.polyfit(x, adata.obsm["true_scores"][:, 0], 1)[0]
+    adata.X += np.outer(x, loadings * (1.6 * changed - chance + imbalance))
+    return adata
+
+
 def weakly_confounded(seed, n, n_factors, size, correlation):
     """One more factor, with loadings of sd `size` in units of the noise."""
     adata, random = simulated(seed, n, n_factors=n_factors), np.random.default_rng([seed, 1])
@@ -174,6 +184,12 @@ def dense():
         yield f"{share:.0%}, lymphoma's own differences", study(draw, 50)
     for kind in ("one-sided, positive loadings", "proportional to loadings", "unrelated"):
         yield f"60%, {kind}", study(functools.partial(dense_effects, kind=kind), 100)
+
+
+def mirrored():
+    for share, imbalance in [(0.1, 0), (0.3, 0), (0.4, 0), (0.6, -1.2), (0.75, -1.2)]:
+        draw = functools.partial(along_a_factor, share=share, imbalance=imbalance)
+        yield f"{share:.0%}, {'unbalanced' if imbalance else 'balanced'}", study(draw, 30)
 
 
 def weak():
@@ -225,6 +241,6 @@ def figure():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", om.AnalysisWarning)
-    parts = {part.__name__: part for part in (grid, real, dense, weak, designs, figure)}
+    parts = {part.__name__: part for part in (grid, real, dense, mirrored, weak, designs, figure)}
     for name in sys.argv[1:] or parts:
         show(parts[name]())

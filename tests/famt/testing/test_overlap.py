@@ -112,7 +112,8 @@ def test_discoveries_that_mirror_the_loadings_make_a_run_ambiguous():
     assert run["discovery_r2"] > 0.8
     table = om.get.famt_df(adata)
     assert (table["qvalue_factor_adjusted"][~changed] <= 0.05).sum() > 200
-    assert table["significant"][~changed].sum() < 5
+    assert not table["significant"].any()
+    assert "could explain all of these differences, so 0 are" in om.get.findings(adata)[0]
 
 
 @pytest.mark.filterwarnings("ignore::omistat.AnalysisWarning")

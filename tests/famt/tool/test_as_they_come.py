@@ -188,6 +188,9 @@ def test_each_pair_of_levels_has_its_own_test(kind):
     known = joint["effect[diet: c vs a]"].notna() & pair["effect"].notna()
     own = joint.loc[known, "pvalue[diet: c vs a]"]
     assert own.corr(pair["pvalue"]) > 0.99 and own.corr(joint["pvalue"]) < 0.8
+    assert "None of the 3 comparisons" in om.get.summary(adata)
+    assert "by its own test" not in om.get.summary(adata)
+    table(adata, "diet", n_factors=0, fdr=0.999, pi0=0.01)
     assert "diet: c vs b, by its own test" in om.get.summary(adata)
 
 
