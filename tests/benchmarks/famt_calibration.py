@@ -1,7 +1,8 @@
 """False discovery rate and power of om.tl.famt at a nominal 5%, as Markdown tables.
 
-python tests/benchmarks/famt_calibration.py [grid] [real] [dense] [mirrored] [weak] [designs] [figure]
+python tests/benchmarks/famt_calibration.py [PART ...]
 
+The parts are grid, real, dense, mirrored, weak, designs and figure.
 The columns for sva + limma need Rscript with both packages.
 """
 
