@@ -1,10 +1,13 @@
 """`tl.mirkat`."""
 
+from typing import Any
+
 import numpy as np
 
 from omistat_containers.design import design_columns
 from omistat_containers.errors import check_number
 from omistat_containers.run_writer import write_run
+from omistat_containers.runs import Variable
 from omistat_containers.selection import Columns, Container, Mask, Missing, as_columns, select
 from omistat_methods.common.public import tool
 from omistat_methods.common.shuffling import MOST_REPLICATES
@@ -108,7 +111,7 @@ def mirkat(
             matrices = centred_kernels(selection, sources, table, thinned(table, excess, thinning))
     pvalues, omnibus = permutation_test(matrices, model.scheme, n_permutations, shuffling, runner)
 
-    variables = {
+    variables: dict[Variable[Any], Any] = {
         v.OMNIBUS: omnibus,
         v.EXCHANGE: str(model.scheme.exchange),
         v.N_SUBJECTS: model.n_subjects,
