@@ -25,8 +25,8 @@ _READINGS = {
     Reading.RAW: "The factors could not be separated from the effect of the tested variable, so "
     "the F tests without factors were reported.",
     Reading.CONFIRMED: f"{_OVERLAPPED}factor-adjusted discoveries also had to pass the test "
-    "without factors, in the same direction, and not to follow the factors' loadings as a large "
-    "group.",
+    "without factors, in the same direction. Where they followed the factors' loadings, the "
+    "confirmation was stricter.",
     Reading.BOTH: f"{_OVERLAPPED}the larger of the p-values with and without factors was "
     "reported, or 1 if the two effects were opposed.",
 }

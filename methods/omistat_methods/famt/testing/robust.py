@@ -30,6 +30,7 @@ _CONTROLS_PER_FACTOR = 5
 # Features that follow their loadings with a slope of their own may be the unchanged ones. The
 # fewer they are, the more the majority is believed.
 _PLAUSIBLE_NULLS, _POSSIBLE_NULLS = 0.3, 0.15
+_MOSTLY_AGREED = 0.5  # real effects often follow the loadings, but then the raw test finds them too
 _ABOVE_NOISE = 1.05  # times the Marchenko-Pastur edge, which noise passes by a little
 
 
@@ -98,7 +99,8 @@ def fit_robust(
     r2 = discovery_r2(found[informative], effects, loadings.compress(informative, axis=1))
     if r2 > MIRRORED and controls is None:
         rival = test_at(unplaced, *_factor_values(unplaced, noise, found, centred))[1]
-        if (share := rival_share(adjusted, rival)) <= _PLAUSIBLE_NULLS:
+        share, agreed = rival_share(adjusted, rival), np.mean(discoveries(raw.pvalue)[found])
+        if share <= _PLAUSIBLE_NULLS or agreed > _MOSTLY_AGREED:
             rival = raw if share > _POSSIBLE_NULLS else None
     return RobustFit(
         raw,

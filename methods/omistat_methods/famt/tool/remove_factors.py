@@ -7,7 +7,7 @@ import numpy as np
 from omistat_containers.arrays import Floats, Ints
 from omistat_containers.errors import InputError, check_size, counted, listing
 from omistat_containers.messages import Argument
-from omistat_containers.run_writer import write_run
+from omistat_containers.run_writer import Variables, write_run
 from omistat_containers.runs import Run
 from omistat_containers.selection import Container, Mask, Selection, select
 from omistat_containers.units import ADDITIVE, units_of
@@ -88,7 +88,7 @@ def remove_factors(
         loadings[:, places[scoring]],
         1 / (run[v.UNIQUENESS] * run[v.FEATURE_SCALE] ** 2)[scoring],
     )
-    variables = {
+    variables: Variables = {
         v.N_FACTORS: q,
         v.FACTOR: v.factor_names(q),
         v.SCORES: scores[:, :q],
