@@ -22,7 +22,8 @@ from omistat_methods.survbal.hazards.concordance import concordance
 from omistat_methods.survbal.hazards.observed import observed_curve
 from omistat_methods.survbal.signature.adjustment import adjusted_model
 from omistat_methods.survbal.signature.score_test import score_test
-from omistat_methods.survbal.tool.inputs import keep_taxa, read_patients
+from omistat_methods.survbal.tool.abundances import read_taxa
+from omistat_methods.survbal.tool.inputs import keep_taxa, read_patients, select_samples
 from omistat_methods.survbal.tool.options import SurvivalModel, TaxonFilter
 
 SIGNALS = {
@@ -97,8 +98,9 @@ def taxa(count=20):
 def null_pvalue(adata, seed, model="cox", adjust=None, strata=None, entry=None):
     """The test of `tl.survbal`, without the stages that do not bear on it."""
     outcome = SurvivalModel("time", "event", 1, None, model, adjust, None, None, strata, entry)
-    patients = read_patients(adata, outcome)
-    kept = keep_taxa(patients.selection, TaxonFilter(0.1, 0.0, "gbm"))
+    table = read_taxa(select_samples(adata, outcome))
+    patients = read_patients(table.selection, outcome)
+    kept = keep_taxa(table, TaxonFilter(0.1, 0.0, "gbm"))
     cox = adjusted_model(patients.regression, kept.table.depth)
     return score_test(cox, kept.unit_free.logs, 99, seed, Runner(1)).pvalue
 

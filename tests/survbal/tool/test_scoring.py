@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from scipy import optimize
 
 import omistat as om
+from omistat_methods.survbal.results.formulas import is_rerunnable
 
 
 @pytest.fixture
@@ -199,6 +200,23 @@ def test_a_stored_formula_cannot_run_other_code(search, split, tmp_path):
         om.get.survbal_predictions(split[1], 100)
     om.get.survbal_curves(train)
     assert not marker.exists()
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ('bs(age, df=4, extrapolation="clip") + np.log(`body mass`) + I(age**2)', True),
+        ('Q("body mass") + C(age)', True),
+        ("""center(age + (age == 'a"b'))""", False),
+        ("""center(age + (age == "it's"))""", False),
+        ("center(age + (age == 'a\\x22b'))", False),
+        ("C(age, `print`)", False),
+        ("I(age.values)", False),
+        ("I([x for x in age])", False),
+    ],
+)
+def test_only_plain_formulas_are_run_again(formula, expected):
+    assert is_rerunnable(formula, ["age", "body mass"]) is expected
 
 
 def test_a_run_of_schema_1_scores_new_samples():

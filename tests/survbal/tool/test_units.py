@@ -7,8 +7,6 @@ from pandas.testing import assert_frame_equal
 
 import omistat as om
 
-SIGNATURE = ["confidence", "direction", "qvalue", "weight"]
-
 
 def in_units(adata, total):
     other = adata.copy()
@@ -28,8 +26,10 @@ def profiles(reads):
     return reads
 
 
+@pytest.mark.parametrize("kind", ["reads", "profiles"])
 @pytest.mark.parametrize("total", [1, 100, 1e6])
-def test_shares_of_reads_equal_the_reads(search, reads, total):
+def test_shares_of_whole_numbers_equal_them(search, kind, total, request):
+    reads = request.getfixturevalue(kind)
     options = {"n_permutations": 39, "cv": 3, "community_test": True}
     shares = search(in_units(reads, total), **options)
     search(reads, **options)
@@ -38,11 +38,19 @@ def test_shares_of_reads_equal_the_reads(search, reads, total):
     assert om.get.findings(shares) == om.get.findings(reads)
 
 
-def test_the_signature_of_profiles_has_no_units(search, profiles):
+def test_single_precision_still_shows_the_totals(search, profiles):
+    percent = in_units(profiles, 100)
+    percent.X = percent.X.astype(np.float32)
+    whole, single = (search(x, cv=3).obsm["survbal"] for x in (profiles, percent))
+    assert_frame_equal(single, whole, atol=1e-3)
+
+
+def test_profiles_that_were_never_whole_have_no_units(search, profiles):
+    profiles.X = profiles.X * np.random.default_rng(1).uniform(0.9, 1.1, profiles.shape)
     tables = [search(x, cv=3) for x in (profiles, in_units(profiles, 1), in_units(profiles, 100))]
-    whole, proportions, percent = map(om.get.survbal_df, tables)
+    amounts, proportions, percent = map(om.get.survbal_df, tables)
     assert_frame_equal(proportions, percent)
-    assert_frame_equal(proportions[SIGNATURE], whole[SIGNATURE])
+    assert_frame_equal(proportions, amounts)
 
 
 @pytest.mark.parametrize("kind", ["reads", "profiles"])
@@ -57,8 +65,24 @@ def test_new_samples_may_come_in_other_units(search, kind, request):
     assert_allclose(scores[2], scores[0][:1])
 
 
+@pytest.mark.parametrize("kind", ["reads", "profiles"])
 @pytest.mark.parametrize("total", [None, 100])
-def test_a_handful_of_reads_is_named(search, reads, total):
+def test_a_handful_of_reads_is_left_out(search, kind, total, request):
+    adata, options = request.getfixturevalue(kind), {"n_permutations": 39, "cv": 3}
+    others = search(adata[np.arange(80) != 4].copy(), **options)
+    adata.X[4] = np.arange(adata.n_vars) < 6
+    adata = in_units(adata, total) if total else adata
+    with pytest.warns(om.AnalysisWarning, match="Left out 1 sample .* 100 reads: 'sample05'"):
+        search(adata, **options)
+    assert_frame_equal(om.get.survbal_df(adata), om.get.survbal_df(others))
+    assert om.get.findings(adata) == om.get.findings(others)
+    with pytest.warns(om.AnalysisWarning, match="Left out 1 sample"):
+        om.tl.score_balance(adata, others)
+    assert list(adata.obsm["score_balance"].query("risk_score.isna()").index) == ["sample05"]
+
+
+def test_the_authors_search_alone_keeps_a_handful_of_reads(search, reads):
     reads.X[4] = np.arange(reads.n_vars) < 6
-    with pytest.warns(om.AnalysisWarning, match="under 100 reads: 'sample05'"):
-        search(in_units(reads, total) if total else reads)
+    with pytest.warns(om.AnalysisWarning, match="Found 1 sample .* 100 reads: 'sample05'"):
+        search(reads)
+    assert reads.obsm["survbal"]["balance"].notna().all()

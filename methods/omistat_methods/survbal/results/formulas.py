@@ -17,10 +17,13 @@ _TRANSFORMS = {"bs", "cc", "cr", "cs", "poly", "center", "scale", "standardize",
 _ELEMENTWISE = {"abs", "exp", "log", "log1p", "log2", "log10", "maximum", "minimum", "sqrt"}
 _FUNCTIONS = {*_TRANSFORMS, *_ELEMENTWISE, *(f"np.{name}" for name in _ELEMENTWISE)}
 _PLAIN = (
-    *(ast.Module, ast.Expr, ast.Load, ast.Constant, ast.List, ast.Tuple, ast.keyword),
+    *(ast.Module, ast.Expr, ast.Load, ast.List, ast.Tuple, ast.keyword),
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
 )
 _BACKTICKED = re.compile(r"`([^`]*)`")
+# formulaic pastes a transform's source between double quotes and runs that, so text that holds a
+# quote could end them. Where backticks meet quotes, it might take for code what is a name here.
+_ESCAPES = re.compile(r"""["\\]|`.*'|'.*`""", re.DOTALL)
 
 
 def _expressions(formula: str) -> list[str]:
@@ -42,12 +45,15 @@ def is_rerunnable(formula: str, columns: Collection[str]) -> bool:
     def is_known(node: ast.AST) -> bool:
         if isinstance(node, ast.Name):
             return node.id in {*columns, *_FUNCTIONS, "np"}
+        if isinstance(node, ast.Constant):
+            return not {"'", '"'} & set(str(node.value))
         named = node.func if isinstance(node, ast.Call) else node
         return isinstance(node, _PLAIN) or ast.unparse(named) in _FUNCTIONS
 
-    # Where backticks meet quotes, formulaic might take for code what is read here as a name.
-    is_mixed = any("`" in text and {"'", '"'} & set(text) for text in _expressions(formula))
-    return not is_mixed and all(map(is_known, _nodes(formula)))
+    expressions = _expressions(formula)
+    backticked = {name for text in expressions for name in _BACKTICKED.findall(text)}
+    is_plain = backticked <= {*columns} and not any(map(_ESCAPES.search, expressions))
+    return is_plain and all(map(is_known, _nodes(formula)))
 
 
 def arguments_of(function: str, formula: str) -> set[str]:

@@ -9,6 +9,7 @@ from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_methods.common.tasks import Rng, Runner, seeds
 from omistat_methods.survbal.hazards.curves import Predictor
 from omistat_methods.survbal.hazards.regression import Regression
+from omistat_methods.survbal.signature.adjustment import model_for_weights
 from omistat_methods.survbal.signature.effect import ScoreEffect, score_effect, standardised
 from omistat_methods.survbal.signature.posterior import (
     TaxonConfidence,
@@ -42,20 +43,27 @@ class Signature:
     def predictor(self, regression: Regression) -> Predictor:
         """The user's model on the held-out scores, which are as noisy as new samples' will be.
 
-        A score that looks protective when held out is noise, and is given no effect.
+        The effect is shrunk as far as it may be chance, since what looks large then is mostly
+        noise. A score that looks protective when held out is given none.
         """
-        theta = regression.fit(self.held_out - self.held_out.mean(), regression.null_theta)
-        if not regression.risk_coefficients(theta)[0] > 0:
-            theta = regression.null_theta
+        centred = self.held_out - self.held_out.mean()
+        theta = regression.fit(centred, regression.null_theta)
+        found, share = score_effect(regression, centred), 0.0
+        if regression.risk_coefficients(theta)[0] > 0:
+            share = 1 - ScoreEffect(found.coef, found.se * _SE_INFLATION).pvalue
+        theta = regression.fit_others(centred, share * theta[-1])
         return Predictor.of(regression, self.held_out, theta, _SE_INFLATION)
 
 
-def fit_signature(cox: Regression, logs: Floats, fold: Ints, rng: Rng, runner: Runner) -> Signature:
-    """Once on all samples, and once without each fold."""
+def fit_signature(
+    regression: Regression, cox: Regression, logs: Floats, fold: Ints, rng: Rng, runner: Runner
+) -> Signature:
+    """Once on all samples, and once without each fold. `cox` is the adjusted `regression`."""
     training = [fold >= 0, *(fold != k for k in range(fold.max() + 1))]
     confidence_seed, *others = seeds(rng, 1 + len(training))
     tasks = list(zip(training, others, strict=True))
-    weight, *by_fold = runner.map(_weights, tasks, cox, logs, label="Signature")
+    model = model_for_weights(regression, cox)
+    weight, *by_fold = runner.map(_weights, tasks, model, logs, label="Signature")
     score, held_out = logs @ weight, np.empty(len(fold))
     for k, fold_weight in enumerate(by_fold):
         held_out[fold == k] = standardised(logs @ fold_weight)[fold == k]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from omistat_containers.arrays import Bools, Floats, Ints
 from omistat_containers.counts import all_features
@@ -19,6 +20,14 @@ from omistat_methods.preprocessing.zeros import ZeroPrior, Zeros, with_pseudocou
 _READS_AT_LIMIT = 100
 _COARSEST_LIMIT = 0.1  # a profile whose rare taxa are this common looks like ten reads
 _HANDFUL = 100  # with fewer reads, even a taxon at 1% is as likely missed as seen
+_FAR_SHALLOWER = 10  # times fewer reads than the median sample: its library failed
+
+# Twelve values of one sample do not all come close to whole numbers by chance.
+_WITNESSES, _LEAST_WITNESSES = 12, 6
+_MOST_IN_SMALLEST = 2**15  # reads; beyond, single precision no longer shows whole numbers
+_PRECISION, _MOST_ROUNDING = 4e-7, 0.05
+# Sequencing depths differ by more than this. Closer totals come from printing so many digits.
+_SPREAD_OF_DEPTHS = 1.5
 
 
 @dataclass(frozen=True)
@@ -28,16 +37,16 @@ class TaxonTable:
     selection: Selection
     composition: Composition
     totals: Floats | None
-    """Each sample's reads over all features, if the table gives them as whole numbers."""
+    """Each sample's reads over all features, if the table is whole numbers or shares of them."""
+    is_whole: bool
 
     @property
     def depth(self) -> Floats:
-        """Each sample's reads, as far as they are known."""
-        return self.implied_depth if self.totals is None else self.totals
-
-    @property
-    def implied_depth(self) -> Floats:
-        """As many reads as a sample's rarest taxa imply, whatever the units."""
+        """Each sample's reads, or failing those as many as its rarest taxa imply."""
+        if self.totals is not None:
+            low, high = np.quantile(self.totals, [0.1, 0.9])
+            if high > _SPREAD_OF_DEPTHS * low:
+                return self.totals
         return self.composition.totals / self._one_read(self.composition.kind)
 
     def _one_read(self, kind: TableKind) -> Floats:
@@ -47,10 +56,13 @@ class TaxonTable:
         return np.ones(len(limits)) if self.composition.kind == "counts" else limits
 
     def as_given(self, taxa: Ints) -> Floats:
-        """Whole counts as they are, which is how the authors take them. Otherwise `unit_free`."""
+        """The whole numbers, which is how the authors take them. Without any, `unit_free`."""
+        if self.is_whole:
+            return self.selection.matrix.take(taxa).dense()
         if self.totals is None:
             return self.unit_free(taxa, self.composition.kind)
-        return self.selection.matrix.take(taxa).dense()
+        scale = self.totals / self.composition.totals
+        return np.rint(self.composition.values[:, taxa].toarray() * scale[:, None])
 
     def unit_free(self, taxa: Ints, kind: TableKind) -> Floats:
         """The reads that the values imply, whatever their units.
@@ -62,22 +74,56 @@ class TaxonTable:
         return self.composition.values[:, taxa].toarray() / self._one_read(kind)[:, None]
 
 
-def read_taxa(selection: Selection) -> TaxonTable:
-    """Check the values, and warn of samples too shallow to show their community."""
-    composition = read_composition(selection)
-    summary = ValueSummary.of(all_features(selection).matrix)
-    table = TaxonTable(selection, composition, summary.totals if summary.units == COUNTS else None)
-    shallow, fault = table.depth < _HANDFUL, f"under {_HANDFUL} reads"
-    if table.totals is None and composition.kind == "profiles":
-        shallow, fault = composition.limits > _COARSEST_LIMIT, "no rare taxa, as from a few reads"
-    if shallow.any():
+def read_taxa(selection: Selection, *, keep_shallow: bool = False) -> TaxonTable:
+    """Check the values, and leave out samples too shallow to show their community."""
+    whole = all_features(selection)
+    composition, summary = read_composition(whole), ValueSummary.of(whole.matrix)
+    totals: Floats | None = summary.totals
+    if not (is_whole := summary.units == COUNTS):
+        totals = composition.totals if composition.kind == "counts" else _totals_behind(composition)
+    if whole is not selection:
+        composition = composition.take_taxa(selection.matrix.columns)
+    table = TaxonTable(selection, composition, totals, is_whole)
+
+    reads, limits = table.depth if totals is None else totals, composition.limits
+    shallow, is_far = reads < _HANDFUL, reads * _FAR_SHALLOWER < np.median(reads)
+    if composition.kind == "profiles" and not is_whole:
+        shallow |= limits > _COARSEST_LIMIT
+        is_far |= limits > _FAR_SHALLOWER * np.median(limits)
+    failed = shallow & is_far & (not keep_shallow)
+    _warn_of_shallow(selection.samples[failed], selection.samples[shallow & ~failed])
+    # The rest is read afresh, so that the failed samples leave no trace in it.
+    return read_taxa(selection.take_samples(~failed)) if failed.any() else table
+
+
+def _warn_of_shallow(left_out: pd.Index, kept: pd.Index) -> None:
+    fault = f"no rare taxa or under {_HANDFUL} reads"
+    if len(left_out):
+        warn(f"Left out {counted(len(left_out), 'sample')} with {fault}: {listing(left_out)}.")
+    elif len(kept):
         warn(
-            f"Found {counted(shallow.sum(), 'sample')} with {fault}: "
-            f"{listing(selection.samples[shallow])}. Their log abundances are mostly guesswork.",
+            f"Found {counted(len(kept), 'sample')} with {fault}: {listing(kept)}. Their log "
+            "abundances are mostly guesswork.",
             ("Leave shallow samples out with ", Argument("min_reads", _HANDFUL, of="io.read"), "."),
             ("Or choose the samples with ", Argument("mask_obs"), "."),
         )
-    return table
+
+
+def _totals_behind(profiles: Composition) -> Floats | None:
+    """The least totals that make every sample's shares whole numbers, if there are such."""
+    by_sample, totals, n_witnesses = profiles.values.tocsr(), [], []
+    for shares in np.split(by_sample.data, by_sample.indptr[1:-1]):
+        small = np.unique(shares)[:_WITNESSES]
+        in_smallest = np.arange(1.0, _MOST_IN_SMALLEST)
+        for ratio in small[1:] / small[0]:
+            reads = in_smallest * ratio
+            allowed = np.minimum(_PRECISION * reads, _MOST_ROUNDING)
+            in_smallest = in_smallest[np.abs(reads - np.rint(reads)) <= allowed]
+        if not len(in_smallest):
+            return profiles.depths  # denoised reads show even through rounded shares
+        totals.append(np.rint(shares * (in_smallest[0] / small[0])).sum())
+        n_witnesses.append(len(small))
+    return np.array(totals) if np.median(n_witnesses) >= _LEAST_WITNESSES else None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,6 @@ from omistat_methods.survbal.hazards.regression import LOG_TIME_MODELS, Regressi
 from omistat_methods.survbal.tool.abundances import (
     KeptReads,
     TaxonTable,
-    read_taxa,
     refuse_empty_samples,
 )
 from omistat_methods.survbal.tool.options import SurvivalModel, TaxonFilter
@@ -88,10 +87,14 @@ class KeptTaxa:
         return values[np.argsort(self.columns)]
 
 
-def read_patients(data: Container, model: SurvivalModel, **where: Any) -> Patients:
-    """Read the outcome and covariates; `where` goes to `select`."""
+def select_samples(data: Container, model: SurvivalModel, **where: Any) -> Selection:
+    """In the order of their ids; `where` goes to `select`."""
     selection = select(data, columns=model.columns, **where)
-    selection = selection.take_samples(np.argsort(selection.samples.to_numpy(object)))
+    return selection.take_samples(np.argsort(selection.samples.to_numpy(object)))
+
+
+def read_patients(selection: Selection, model: SurvivalModel) -> Patients:
+    """Read the outcome and covariates."""
     outcome = build_outcome(
         selection.obs,
         model.time,
@@ -169,9 +172,9 @@ def deal_folds(patients: Patients, cv: int, rng: Rng) -> Ints:
     return deal(outcome, count, seed)
 
 
-def keep_taxa(selection: Selection, rule: TaxonFilter, most: float = np.inf) -> KeptTaxa:
-    """Read the table and filter it."""
-    table = read_taxa(selection)
+def keep_taxa(table: TaxonTable, rule: TaxonFilter, most: float = np.inf) -> KeptTaxa:
+    """Filter the table."""
+    selection = table.selection
     values, n = table.composition.values, len(selection.samples)
     prevalence, totals = table.composition.n_present / n, values.sum(axis=1)
     everywhere, constant = np.flatnonzero(prevalence == 1), np.zeros(len(prevalence), bool)

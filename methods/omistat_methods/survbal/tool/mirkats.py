@@ -19,7 +19,8 @@ from omistat_methods.community.sources import (
 from omistat_methods.preprocessing.zeros import Zeros
 from omistat_methods.survbal.results import findings, procedure
 from omistat_methods.survbal.tool import variables as v
-from omistat_methods.survbal.tool.inputs import keep_taxa, read_patients
+from omistat_methods.survbal.tool.abundances import read_taxa
+from omistat_methods.survbal.tool.inputs import keep_taxa, read_patients, select_samples
 from omistat_methods.survbal.tool.options import SurvivalModel, TaxonFilter
 from omistat_methods.survbal.tool.stages import community_stage
 from omistat_methods.survbal.tool.survbal import survbal
@@ -95,10 +96,12 @@ def mirkats(
     )
     rule = TaxonFilter(min_prevalence, min_abundance, zeros)
 
-    patients = read_patients(
+    samples = select_samples(
         data, survival, mod=mod, layer=layer, mask_obs=mask_obs, mask_var=mask_var, missing=missing
     )
-    taxa = keep_taxa(patients.selection, rule) if needs_abundances(sources) else None
+    table = read_taxa(samples) if needs_abundances(sources) else None
+    patients = read_patients(table.selection if table else samples, survival)
+    taxa = keep_taxa(table, rule) if table else None
 
     found = community_stage(patients, taxa, sources, n_permutations, random, runner, coefficients)
     found |= {

@@ -100,7 +100,8 @@ def score_balance(
     selection = select(
         data, mod=mod, layer=layer, mask_obs=mask_obs, columns=dict.fromkeys(names), missing=missing
     )
-    table = read_taxa(selection)
+    table = read_taxa(selection, keep_shallow=not has_signature(run))
+    selection = table.selection
 
     variables, was_trained_on = _scores(table, run)
     variables |= _training_variables(run)

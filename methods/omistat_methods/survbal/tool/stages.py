@@ -82,12 +82,9 @@ def signature_stage(
     runner: Runner,
 ) -> Stored:
     """Test for any association, and fit the signature."""
-    regression, logs, table = patients.regression, taxa.unit_free.logs, taxa.table
-    # The weights know only the depth that any units would show. The test and the hazard ratio
-    # also use the read totals of a table that has them, without which they would be confounded.
-    depths = (table.implied_depth, table.depth) if inference.adjust_depth else (None, None)
-    unit_free, cox = (adjusted_model(regression, depth) for depth in depths)
-    signature = fit_signature(unit_free, logs, fold, streams.signature, runner)
+    regression, logs = patients.regression, taxa.unit_free.logs
+    cox = adjusted_model(regression, taxa.table.depth if inference.adjust_depth else None)
+    signature = fit_signature(regression, cox, logs, fold, streams.signature, runner)
     confidence = signature.confidence
     # A q-value is a mean, which could hide a taxon that is more likely wrong than right.
     significant = is_significant(confidence.qvalue, inference.fdr) & (confidence.chance > 0.5)

@@ -12,7 +12,14 @@ from omistat_methods.survbal.hazards.regression import Model
 from omistat_methods.survbal.results import findings, procedure
 from omistat_methods.survbal.tool import stages
 from omistat_methods.survbal.tool import variables as v
-from omistat_methods.survbal.tool.inputs import MOST_TAXA, deal_folds, keep_taxa, read_patients
+from omistat_methods.survbal.tool.abundances import read_taxa
+from omistat_methods.survbal.tool.inputs import (
+    MOST_TAXA,
+    deal_folds,
+    keep_taxa,
+    read_patients,
+    select_samples,
+)
 from omistat_methods.survbal.tool.options import DEFAULT_FDR, Inference, SurvivalModel, TaxonFilter
 
 _COMMUNITY_PERMUTATIONS = 999
@@ -161,11 +168,13 @@ def survbal(
     rule, runner = TaxonFilter(min_prevalence, min_abundance, zeros), Runner(n_jobs, executor)
     sources, streams = kernel_sources(kernels), stages.Streams.of(rng)
 
-    patients = read_patients(
+    samples = select_samples(
         data, survival, mod=mod, layer=layer, mask_obs=mask_obs, mask_var=mask_var, missing=missing
     )
+    table = read_taxa(samples, keep_shallow=not inference.has_signature)
+    patients = read_patients(table.selection, survival)
     fold = deal_folds(patients, cv, streams.folds)
-    taxa = keep_taxa(patients.selection, rule, MOST_TAXA)
+    taxa = keep_taxa(table, rule, MOST_TAXA)
 
     variables = v.UNLESS_COMPUTED | stages.cohort_variables(patients, taxa)
     if community_test and stages.suits_community_test(patients):
