@@ -40,6 +40,7 @@ PREDICTED = {
     "Tongue, dense": ("Tongue", 120, {"n_signal": None}),
     "Elderly, sparse": ("Elderly", 120, {}),
     "CRC, dense": ("CRC", 150, {"n_signal": None}),
+    "CRC, sparse and weak": ("CRC", 150, {"effect": 0.3}),
 }
 NULL_TABLES = (("GvHD", 63), ("CRC", 150), ("Tongue", 120))
 GLMNET = """
@@ -67,7 +68,7 @@ def show(rows):
     print(pd.DataFrame(rows).T.round(3).to_string(), flush=True)
 
 
-def taxa(count=20):
+def taxa(count=40):
     """The signature's and the balance's taxa. One on the wrong side counts as false."""
     rows, stated = {}, []
     for name, (table, n, truth) in SIGNALS.items():
@@ -171,7 +172,7 @@ def judged(train, new):
     }
 
 
-def prediction(count=12):
+def prediction(count=30):
     """In the table's other samples. The slope is the median, and that over all cohorts pooled."""
     for name, (table, n, truth) in PREDICTED.items():
         found, waiting = [], []

@@ -10,7 +10,13 @@ from scipy import stats
 import omistat as om
 from omistat_methods.common.tasks import Runner
 from omistat_methods.survbal.signature import gibbs
-from omistat_methods.survbal.signature.adjustment import adjusted_model, depth_terms
+from omistat_methods.survbal.signature.adjustment import (
+    adjusted_model,
+    depth_terms,
+    model_for_weights,
+)
+from omistat_methods.survbal.signature.analysis import Signature
+from omistat_methods.survbal.signature.effect import score_effect, standardised
 from omistat_methods.survbal.signature.posterior import TaxonConfidence
 from omistat_methods.survbal.signature.score_test import score_test
 
@@ -76,6 +82,27 @@ def test_score_test_ignores_closure_and_what_covariates_explain(problem, model):
     first, second = (score_test(regression, x, 199, 0, Runner(1)) for x in (logs, shifted))
     assert_allclose(first.null, second.null)
     assert first.pvalue == second.pvalue == np.mean([first.observed, *first.null] >= first.observed)
+
+
+def test_weights_hold_depth_fixed_only_where_it_predicts(problem):
+    regression, _ = problem("cox", 80, 10, seed=0)
+    noise = np.exp(8 + np.random.default_rng(0).normal(size=80))
+    for depth, n_columns in [(noise, 1), (noise / regression.outcome.time**2, 2)]:
+        cox = adjusted_model(regression, depth)
+        assert model_for_weights(regression, cox).covariates.shape[1] == n_columns
+
+
+@pytest.mark.parametrize("model", ["cox", "weibull"])
+def test_predictions_shrink_a_doubtful_score(problem, model):
+    regression, _ = problem(model, 200, 10, seed=0)
+    early = -standardised(np.log(regression.outcome.time))
+    noise, shares = np.random.default_rng(1).normal(size=200), []
+    for score in (-early, 0.12 * early + noise, early + noise):
+        found = Signature(None, None, score, score, None).predictor(regression).coefs[0, 0]
+        shares.append(found / score_effect(regression, score).coef)
+    assert shares[0] == 0
+    assert 0 < shares[1] < 0.9
+    assert_allclose(shares[2], 1, atol=0.01)
 
 
 def test_depth_alone_is_no_association(problem):

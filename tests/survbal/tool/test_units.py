@@ -45,6 +45,13 @@ def test_single_precision_still_shows_the_totals(search, profiles):
     assert_frame_equal(single, whole, atol=1e-3)
 
 
+def test_small_values_may_share_a_factor(search, profiles):
+    profiles.X = np.where(profiles.X < 5000, 6 * np.rint(profiles.X / 6), profiles.X)
+    profiles.X[:, 0] = 6 * profiles.X[:, 0] + 6001
+    whole, percent = (search(x).obsm["survbal"] for x in (profiles, in_units(profiles, 100)))
+    assert_frame_equal(percent, whole)
+
+
 def test_profiles_that_were_never_whole_have_no_units(search, profiles):
     profiles.X = profiles.X * np.random.default_rng(1).uniform(0.9, 1.1, profiles.shape)
     tables = [search(x, cv=3) for x in (profiles, in_units(profiles, 1), in_units(profiles, 100))]

@@ -43,6 +43,8 @@ def _signature_sentences(run: Run) -> list[str]:
         "The hazard ratio and C-index of the risk score, and its predictions, come from "
         f"cross-fitting in {params['cv'] or 5} folds.",
     ]
+    if run[v.DEPTH_ADJUSTED]:
+        sentences.append("The score's weights allowed for depth only if it predicted the outcome.")
     if count := params["n_permutations"]:
         sentences.append(
             f"Any association was tested by omistat's score test, on {count:,} permutations of "

@@ -111,19 +111,29 @@ def _warn_of_shallow(left_out: pd.Index, kept: pd.Index) -> None:
 
 def _totals_behind(profiles: Composition) -> Floats | None:
     """The least totals that make every sample's shares whole numbers, if there are such."""
-    by_sample, totals, n_witnesses = profiles.values.tocsr(), [], []
+    by_sample, totals, n_distinct = profiles.values.tocsr(), [], []
     for shares in np.split(by_sample.data, by_sample.indptr[1:-1]):
-        small = np.unique(shares)[:_WITNESSES]
-        in_smallest = np.arange(1.0, _MOST_IN_SMALLEST)
-        for ratio in small[1:] / small[0]:
-            reads = in_smallest * ratio
-            allowed = np.minimum(_PRECISION * reads, _MOST_ROUNDING)
-            in_smallest = in_smallest[np.abs(reads - np.rint(reads)) <= allowed]
-        if not len(in_smallest):
+        distinct = np.unique(shares)
+        if not (in_smallest := _reads_in_smallest(distinct / distinct[0])):
             return profiles.depths  # denoised reads show even through rounded shares
-        totals.append(np.rint(shares * (in_smallest[0] / small[0])).sum())
-        n_witnesses.append(len(small))
-    return np.array(totals) if np.median(n_witnesses) >= _LEAST_WITNESSES else None
+        totals.append(np.rint(shares * (in_smallest / distinct[0])).sum())
+        n_distinct.append(len(distinct))
+    return np.array(totals) if np.median(n_distinct) >= _LEAST_WITNESSES else None
+
+
+def _reads_in_smallest(ratios: Floats) -> float:
+    """The least number that makes a sample's sorted ratios to its smallest value whole, or 0."""
+    candidates = np.arange(1.0, _MOST_IN_SMALLEST)
+    for ratio in ratios[1:_WITNESSES]:
+        reads = candidates * ratio
+        allowed = np.minimum(_PRECISION * reads, _MOST_ROUNDING)
+        candidates = candidates[np.abs(reads - np.rint(reads)) <= allowed]
+    # The small values may share a factor that the large ones lack.
+    for candidate in candidates:
+        reads = candidate * ratios
+        if np.all(np.abs(reads - np.rint(reads)) <= _PRECISION * reads):
+            return float(candidate)
+    return 0.0
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,8 @@ def survbal(
     fdr
         The expected share of wrong taxa among the significant ones.
     adjust_depth
-        Adjust the signature and its test for sequencing depth, which decides what is seen.
+        Adjust the test, the confidences and the hazard ratio for sequencing depth, which decides
+        what is seen; and the score's weights too, if depth clearly predicts the outcome.
     stopping_pvalue
         Stop adding taxa to the balance once the Wald p-value reaches this.
     selection
