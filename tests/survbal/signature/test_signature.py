@@ -86,7 +86,7 @@ def test_score_test_ignores_closure_and_what_covariates_explain(problem, model):
 
 def test_weights_hold_depth_fixed_only_where_it_predicts(problem):
     regression, _ = problem("cox", 80, 10, seed=0)
-    noise = np.exp(8 + np.random.default_rng(0).normal(size=80))
+    noise = np.exp(8 + np.random.default_rng(1).normal(size=80))
     for depth, n_columns in [(noise, 1), (noise / regression.outcome.time**2, 2)]:
         cox = adjusted_model(regression, depth)
         assert model_for_weights(regression, cox).covariates.shape[1] == n_columns

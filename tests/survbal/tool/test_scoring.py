@@ -152,8 +152,9 @@ def test_external_hazard_ratio_is_that_of_a_cox_model(search, split):
     assert found["significant"]
 
 
-def test_plots_carry_the_validations_verdict(search, split):
-    train, new = search(split[0], n_permutations=39), split[1]
+def test_plots_carry_the_validations_verdict(search):
+    adata = om.sim.survival(740, 20, effect=1.5, depth=400)  # 150 samples to each plotted point
+    train, new = search(adata[:140].copy(), n_permutations=39), adata[140:].copy()
     plots = om.pl.survbal_km, om.pl.survbal_curves, om.pl.survbal_calibration
     om.tl.score_balance(new, train, time="time", event="event")
     assert all("score confirmed in new samples" in plot(new).get_title() for plot in plots)

@@ -86,6 +86,8 @@ def read_taxa(selection: Selection, *, keep_shallow: bool = False) -> TaxonTable
     table = TaxonTable(selection, composition, totals, is_whole)
 
     reads, limits = table.depth if totals is None else totals, composition.limits
+    if composition.kind == "counts" and not is_whole:
+        reads = _least_reads(composition)
     shallow, is_far = reads < _HANDFUL, reads * _FAR_SHALLOWER < np.median(reads)
     if composition.kind == "profiles" and not is_whole:
         shallow |= limits > _COARSEST_LIMIT
@@ -94,6 +96,16 @@ def read_taxa(selection: Selection, *, keep_shallow: bool = False) -> TaxonTable
     _warn_of_shallow(selection.samples[failed], selection.samples[shallow & ~failed])
     # The rest is read afresh, so that the failed samples leave no trace in it.
     return read_taxa(selection.take_samples(~failed)) if failed.any() else table
+
+
+def _least_reads(counts: Composition) -> Floats:
+    """Shares with one or two distinct values are read at the usual depth, but may be a handful."""
+    reads, least = counts.totals.copy(), counts.totals / counts.limits
+    by_sample = counts.values.tocsr()
+    for i in np.flatnonzero(least < _HANDFUL):
+        if len(np.unique(by_sample.data[by_sample.indptr[i] : by_sample.indptr[i + 1]])) < 3:
+            reads[i] = least[i]
+    return reads
 
 
 def _warn_of_shallow(left_out: pd.Index, kept: pd.Index) -> None:
