@@ -1,7 +1,6 @@
 """How often a sample's fragments hold each word of the references."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from omistat_containers.arrays import Array, Ints
 from omistat_methods.common.kernels import kernel
 from omistat_methods.kmer_topics.counting.extraction import batch_words
+from omistat_methods.kmer_topics.counting.fragments import in_step, split_mates
 from omistat_methods.kmer_topics.counting.mates import is_interleaved
 from omistat_methods.kmer_topics.counting.sequence_files import Source
 from omistat_methods.kmer_topics.counting.tally import Watch
@@ -90,8 +90,8 @@ def match_sample(
     for group, mates in enumerate(files):
         streams = [reads_of(group, mate) for mate in range(len(mates))]
         if len(mates) == 1 and is_interleaved(mates[0]):
-            streams = list(map(_every_other, itertools.tee(streams[0]), (0, 1)))
-        for fragments in _in_step(*streams):
+            streams = split_mates(streams[0])
+        for fragments in map(_fragments, in_step(streams)):
             _add_fragments(*fragments, len(references.classes), rows, table, sums)
     words, counts, distinct, others, matched = table[1 : sums[_N_ROWS] + 1, :5].T.astype(np.int64)
     return Matches(
@@ -108,32 +108,17 @@ def match_sample(
     )
 
 
-def _every_other(stream: Iterable[_NumberedReads], first: int) -> Iterator[_NumberedReads]:
-    for reads in stream:
-        if first < len(reads):
-            yield reads[first::2]
-        first = (first + len(reads)) % 2
-
-
-def _in_step(*streams: Iterator[_NumberedReads]) -> Iterator[tuple[Array, Ints, Ints]]:
-    """Fragments: words, their spans by fragment and mate, and both mates' marks in one number.
+def _fragments(mates: list[_NumberedReads]) -> tuple[Array, Ints, Ints]:
+    """Words, their spans by fragment and mate, and both mates' marks in one number.
 
     A read without a mate gives its own mark twice.
     """
-    waiting: list[_NumberedReads | None] = [None] * len(streams)
-    while True:
-        waiting = [reads or next(s, None) for reads, s in zip(waiting, streams, strict=True)]
-        if not (mates := [reads for reads in waiting if reads]):
-            return
-        size = min(map(len, mates))
-        spans, offset = np.zeros((size, 2, 2), np.int64), 0
-        for mate, reads in enumerate(mates):
-            spans[:, mate, 0] = reads.starts[:size] + offset
-            spans[:, mate, 1] = reads.ends[:size] + offset
-            offset += len(reads.words)
-        marks = mates[0].marks[:size] << 16 | mates[-1].marks[:size]
-        yield np.concatenate([reads.words for reads in mates]), spans, marks
-        waiting = [reads and reads[size:] for reads in waiting]
+    spans, offset = np.zeros((len(mates[0]), 2, 2), np.int64), 0
+    for mate, reads in enumerate(mates):
+        spans[:, mate, 0], spans[:, mate, 1] = reads.starts + offset, reads.ends + offset
+        offset += len(reads.words)
+    marks = mates[0].marks << 16 | mates[-1].marks
+    return np.concatenate([reads.words for reads in mates]), spans, marks
 
 
 @kernel
