@@ -9,6 +9,8 @@ from scipy import sparse, stats
 import omistat as om
 from omistat_methods.kmer_topics.counting.words import decode_words
 from omistat_methods.kmer_topics.tool import topic_variables
+from omistat_methods.kmer_topics.topics.strains.clustering import WordClusters
+from omistat_methods.kmer_topics.topics.strains.genomes import strain_genomes
 from omistat_methods.kmer_topics.topics.strains.linking import link_clusters
 from omistat_methods.kmer_topics.topics.strains.word_model import BinnedCounts, log_chances
 from support import reloaded
@@ -128,6 +130,18 @@ def test_tabulated_scores_equal_the_formula():
     ((_, scores),) = table.scores(log_chances(table.levels, depths[..., None], 1.0), np.zeros(3))
     plain = stats.nbinom.logpmf(counts[:, None], 10, 10 / (10 + depths)).sum(axis=2)
     assert_allclose(scores, plain, rtol=2e-3)
+
+
+def test_words_that_a_third_genome_also_has_do_not_hide_a_sum():
+    first = [17, 4, 51, 10, 3, 1, 17, 9, 25, 0.3]
+    second = [0.2, 1, 1, 9, 1, 4, 6, 2, 3, 0.3]
+    depths = np.array([first, second, np.add(first, second)])
+    counts = np.random.default_rng(0).poisson(np.repeat(depths, 1000, axis=0))
+    counts[-20:, -1] = 140  # as rRNA, of which a deep genome has many copies
+    clusters = WordClusters(depths, np.full(3, 0.99), np.repeat([[0.33], [0.003]], 3, axis=1))
+    found = strain_genomes(sparse.csr_array(counts), clusters, 10)
+    assert found.depths.shape == (10, 2)
+    assert_array_equal(found.copies[[-100]].toarray(), [[1, 1]])
 
 
 def test_clusters_are_linked_as_parts_variants_and_sums():

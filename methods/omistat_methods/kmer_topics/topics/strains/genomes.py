@@ -12,6 +12,7 @@ from omistat_methods.kmer_topics.topics.strains.word_model import (
     BinnedCounts,
     improved_depths,
     log_negative_binomial,
+    without_foreign_counts,
 )
 
 _STEPS = 4
@@ -46,10 +47,11 @@ def strain_genomes(
     table = BinnedCounts.of(counts[words])
     labels, is_core, _ = clusters.assign(table)
     histograms = table.histograms(np.where(is_core, labels, -1), len(clusters.depths))
+    n_words = histograms[:, 0].sum(axis=1)
+    histograms = without_foreign_counts(histograms, table.levels)
     depths, presence = clusters.depths, clusters.presence
     for _ in range(_STEPS):
         depths, presence = improved_depths(histograms, table.levels, depths, presence)
-    n_words = histograms[:, 0].sum(axis=1)
     links = link_clusters(depths, n_words)
     if not links.copies.size:
         return None

@@ -20,6 +20,7 @@ _STRAY_RATE = 0.003  # sequencing errors make a word that the strain lacks, at t
 _LEAST_DEPTH, _LEAST_STRAYS = 2e-3, 1e-3
 _ABSENT_OUTLIERS, _OUTLIERS = 1e-4, 1e-5  # heavy tails, so that no one count decides
 _DEEP = 3.0  # from this depth on, a zero means absence
+_FOREIGN = 10  # times the mean count plus one: further than coverage varies
 _EXACT_LEVELS, _LEVEL_RATIO = 8, 1.15  # steps well within the spread of counts
 _SCORES_AT_ONCE = 2**19
 
@@ -91,6 +92,12 @@ def _chances(counts: Floats, depths: Floats, shape: Any = SHAPE) -> tuple[Floats
     strays = np.exp(log_negative_binomial(counts, _STRAY_RATE * means + _LEAST_STRAYS, 1.0))
     held = np.exp(log_negative_binomial(counts, means, shape))
     return held, strays + _ABSENT_OUTLIERS / (1 + counts) ** 2
+
+
+def without_foreign_counts(histograms: Floats, levels: Floats) -> Floats:
+    """A few words, as of rRNA, are also in another genome, and swamp a shallow sample's mean."""
+    means = histograms @ levels / np.maximum(histograms.sum(axis=2), 1)
+    return histograms * (levels <= _FOREIGN * (means[..., None] + 1))
 
 
 def improved_depths(
