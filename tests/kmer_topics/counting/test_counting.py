@@ -61,6 +61,17 @@ def test_every_counter_equals_a_plain_count(k, canonical, tmp_path):
     assert row(om.io.count_kmers(tmp_path / "s.fq", k=k, canonical=canonical)) == Counter(found)
 
 
+@pytest.mark.parametrize("largest", [0, 20_000, 10**6])
+def test_the_first_buffer_s_size_changes_nothing(largest, monkeypatch):
+    monkeypatch.setattr(sequence_files, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(counting, "SMALLEST_BUFFER", 1000)
+    monkeypatch.setattr(counting, "_LARGEST_FIRST_BUFFER", largest)
+    letters = np.tile(np.random.default_rng(0).choice(words.ALPHABET, (400, 100)), (2, 1))
+    lines = [read.tobytes().decode() for read in letters]
+    expected = Counter(line[i : i + 21] for line in lines for i in range(80))
+    assert row(om.io.count_kmers({"s": letters}, canonical=False, scaled=1)) == expected
+
+
 def test_hashes_equal_the_reference():
     for case in json.loads((REFERENCE / "hash.json").read_text()):
         codes = words.encode_words([case["kmer"]])

@@ -13,7 +13,7 @@ from omistat_containers.errors import check_size
 from omistat_containers.messages import Argument
 from omistat_methods.common.kernels import kernel
 from omistat_methods.kmer_topics.counting.extraction import Recipe
-from omistat_methods.kmer_topics.counting.tally import REMEDY, FileCounts, Tally
+from omistat_methods.kmer_topics.counting.tally import REMEDY, FileCounts, FileSizes, Tally
 from omistat_methods.kmer_topics.counting.words import Codes
 
 _BYTES_A_NAME = 90
@@ -26,7 +26,10 @@ class KmerTable:
     matrix: Any
     codes: Codes
     scaled: int
-    files: list[FileCounts]
+    files: list[FileSizes]
+    """Without their words, whose memory the names can then have."""
+    has_words: list[bool]
+    """By group of files, before `min_count` applies."""
 
 
 def join_counts(
@@ -45,14 +48,14 @@ def join_counts(
     if files[0].by_record is not None:
         blocks = [_record_rows(file.by_record, codes, dtype) for file in files]
     elif len(groups) == 1:
-        blocks = [
-            _row(pooled.counts.astype(dtype)[kept], np.arange(len(codes), dtype=np.int32), codes)
-        ]
+        counts = pooled.counts.astype(dtype)[kept]
+        blocks = [_row(counts, np.arange(len(codes), dtype=np.int32), codes)]
     else:
         tallies = (_total([file.words for file in files[group]]) for group in groups)
         blocks = [_sample_row(tally, codes, dtype) for tally in tallies]
     matrix = blocks[0] if len(blocks) == 1 else scipy.sparse.vstack(blocks, format="csr")
-    return KmerTable(matrix, codes, pooled.scaled, files)
+    has_words = [any(len(file.words.codes) for file in files[group]) for group in groups]
+    return KmerTable(matrix, codes, pooled.scaled, [file.sizes for file in files], has_words)
 
 
 def _pool(results: Iterable[FileCounts], recipe: Recipe) -> tuple[Tally, list[FileCounts]]:

@@ -25,6 +25,7 @@ from omistat_methods.kmer_topics.counting.words import (
 
 LONGEST_SHORT_WORD, LONGEST_DENSE_WORD = 8, 12
 SMALLEST_BUFFER = 2**20
+_LARGEST_FIRST_BUFFER = 2**27  # 1 GiB, in case the first words mislead
 REMEDY = ("Raise ", Argument("scaled", bare=True), ", to keep fewer k-mers.")
 
 
@@ -77,13 +78,20 @@ def next_scaled(scaled: int) -> int:
 
 
 @dataclass(frozen=True)
-class FileCounts:
-    """The words of a file, and the size of each of its rows: one row, or one a record."""
+class FileSizes:
+    """The size of each of a file's rows: one row, or one a record."""
 
-    words: Tally
     n_reads: Ints
     n_bases: Ints
     record_names: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class FileCounts:
+    """The words of a file."""
+
+    words: Tally
+    sizes: FileSizes
     by_record: Any = None
     """Sparse records × codes."""
 
@@ -128,7 +136,7 @@ def count_file(source: Source, recipe: Recipe, watch: Watch) -> FileCounts:
         counter.add(batch)
         n_reads += batch.n_records
         n_bases += batch.n_bases
-    return FileCounts(counter.finish(), np.array([n_reads]), np.array([n_bases]))
+    return FileCounts(counter.finish(), FileSizes(np.array([n_reads]), np.array([n_bases])))
 
 
 def count_records(source: Source, recipe: Recipe, watch: Watch) -> FileCounts:
@@ -155,7 +163,7 @@ def count_records(source: Source, recipe: Recipe, watch: Watch) -> FileCounts:
     counts, rows, columns = np.hstack(pieces)
     matrix = scipy.sparse.csr_array((counts, (rows, columns)), (len(names), 4**recipe.k))
     ones = np.ones(len(names), int)
-    return FileCounts(counter.finish(), ones, np.array(lengths, int), names, matrix)
+    return FileCounts(counter.finish(), FileSizes(ones, np.array(lengths, int), names), matrix)
 
 
 class _ShortCounter:
@@ -202,7 +210,8 @@ class _DenseCounter:
 class _SortingCounter:
     """Buffers words, then sorts and merges them. A buffer as large as the tally keeps it linear.
 
-    Touching new memory costs more than merging, so the tally is merged in place.
+    Touching new memory costs more than sorting or merging. So the tally is merged in place, and
+    where the first words foretell a large vocabulary, the buffer starts at that size.
     """
 
     def __init__(self, recipe: Recipe) -> None:
@@ -211,9 +220,12 @@ class _SortingCounter:
         self._codes, self._counts = _reserved(0)
         self._buffer, self._repeats = _reserved(0)
         self._size = self._limit = 0
+        self._may_widen = recipe.max_words is None
 
     def add(self, batch: Batch) -> tuple[Codes, Ints]:
         room = len(batch.letters) + 1
+        if self._size + room > self._limit and self._size and self._may_widen:
+            self._widen()
         if self._size + room > self._limit:
             self._limit = room + max(SMALLEST_BUFFER, 2 * len(self.finish().codes))
             if self._limit > len(self._buffer):
@@ -223,6 +235,16 @@ class _SortingCounter:
         self._size += bounds[-1]
         return free[: bounds[-1]], bounds
 
+    def _widen(self) -> None:
+        """Make room for twice the vocabulary: n words out of v have about n² / 2v repeats."""
+        words, self._may_widen = self._buffer[: self._size], False
+        words.sort()
+        n_repeats = int(np.count_nonzero(words[1:] == words[:-1]))
+        limit = min(len(words) ** 2 // (n_repeats + 1), _LARGEST_FIRST_BUFFER)
+        if limit > len(self._buffer):
+            self._buffer, self._repeats = np.empty(limit, np.uint64), np.empty(limit, np.int64)
+            self._buffer[: len(words)], self._limit = words, limit
+
     def finish(self) -> Tally:
         if self._size:
             old, words = self._tally, self._buffer[: self._size]
@@ -230,13 +252,17 @@ class _SortingCounter:
             n_new, self._size = _collapse(words, self._repeats), 0
             most = len(old.codes) + n_new
             check_size("The distinct k-mers", 16 * most, REMEDY)
-            if most > len(self._codes):
-                self._codes, self._counts = _reserved(most)
-            codes, counts = self._codes[:most], self._counts[:most]
-            codes[n_new:], counts[n_new:] = old.codes, old.counts  # out of the merge's way
-            new = words[:n_new], self._repeats[:n_new]
-            size = _merge(codes[n_new:], counts[n_new:], *new, codes, counts)
-            merged = Tally(codes[:size], counts[:size], old.scaled)
+            if not len(old.codes) and n_new > 2 * SMALLEST_BUFFER:  # worth giving the buffer up
+                self._codes, self._counts, size = self._buffer, self._repeats, n_new
+                (self._buffer, self._repeats), self._limit = _reserved(0), 0
+            else:
+                if most > len(self._codes):
+                    self._codes, self._counts = _reserved(most)
+                codes, counts = self._codes[:most], self._counts[:most]
+                codes[n_new:], counts[n_new:] = old.codes, old.counts  # out of the merge's way
+                new = words[:n_new], self._repeats[:n_new]
+                size = _merge(codes[n_new:], counts[n_new:], *new, codes, counts)
+            merged = Tally(self._codes[:size], self._counts[:size], old.scaled)
             self._tally = merged.within(self._recipe.max_words)
         return self._tally
 

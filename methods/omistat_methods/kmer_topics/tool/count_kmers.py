@@ -100,7 +100,7 @@ def count_kmers(
     if table.scaled != recipe.scaled:
         logger.info("Keeping one k-mer in %s, to stay within %s.", table.scaled, max_words)
     obs = (_record_rows if per_record else _sample_rows)(samples, table, files_of)
-    _check_yield(samples, table, files_of, k, min_count)
+    _check_yield(samples, table, k, min_count)
     adata = _container(table, obs, recipe.k)
     set_notes(adata, k=recipe.k, canonical=recipe.canonical, scaled=table.scaled)
     set_notes(adata, min_count=int(min_count))
@@ -121,7 +121,7 @@ def _container(table: KmerTable, obs: pd.DataFrame, k: int) -> AnnData:
     blank = pd.Categorical.from_codes(np.zeros(len(table.codes), np.int8), pd.Index([""]))
     with anndata.settings.override(check_uniqueness=False):
         adata = AnnData(table.matrix, obs, pd.DataFrame(index=pd.CategoricalIndex(blank)))
-        adata.var_names = pd.Index(decode_words(table.codes, k), dtype=object, copy=False)
+        adata.var.index = pd.Index(decode_words(table.codes, k), dtype=object, copy=False)
     return adata
 
 
@@ -149,13 +149,11 @@ def _sums(table: KmerTable) -> object:
     return np.asarray(table.matrix.sum(axis=1, dtype=np.int64)).ravel()
 
 
-def _check_yield(
-    samples: ReadSamples, table: KmerTable, files_of: list[slice], k: int, min_count: int
-) -> None:
+def _check_yield(samples: ReadSamples, table: KmerTable, k: int, min_count: int) -> None:
     n_reads = (int(file.n_reads.sum()) for file in table.files)
     for mates in itertools.chain.from_iterable(samples.files):
         warn_of_uneven_mates(mates, list(itertools.islice(n_reads, len(mates))))
-    found = np.array([any(len(f.words.codes) for f in table.files[files]) for files in files_of])
+    found = np.array(table.has_words)
     if not found.all():
         warn(
             f"No k-mers were found in {listing(samples.obs.index[~found])}: the files are empty, "
