@@ -223,7 +223,7 @@ def _line_end(text: Letters, place: int) -> int:
 @kernel
 def _locate_fastq(text: Letters, headers: Ints, starts: Ints, ends: Ints) -> tuple[int, int, int]:
     """The number of whole records, the bytes that they take and the fault that follows them."""
-    record, place = 0, np.int64(0)  # a literal would have _line_end compiled twice
+    record, place = 0, int(np.int64(0))  # a literal would have _line_end compiled twice
     while True:
         header = _line_end(text, place)
         if header >= len(text):
