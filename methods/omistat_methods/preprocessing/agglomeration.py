@@ -76,8 +76,8 @@ def _keep_feature_notes(old: MuData, new: MuData, chosen: str) -> None:
         places[_positions(new, name)] = _positions(old, name)
 
     def moved(frame: pd.DataFrame) -> pd.DataFrame:
-        nullable = frame.astype(dict.fromkeys(frame.select_dtypes(bool), "boolean"))
-        nullable = nullable.astype(dict.fromkeys(frame.select_dtypes(object), "category"))
+        kinds = {"b": "boolean", "O": "category"}  # which can be saved with gaps
+        nullable = frame.astype({c: kinds.get(t.kind, t) for c, t in frame.dtypes.items()})
         return nullable.reset_index(drop=True).reindex(places).set_axis(new.var_names)
 
     own = [c for c in old.var if c not in new.var and not str(c).startswith(f"{chosen}:")]
