@@ -1,7 +1,7 @@
 """Stream matrices three times a memory cap: python tests/benchmarks/out_of_core.py [CAP_IN_MIB]
 
 Each analysis runs in a fresh process. Its memory is the rise in peak resident size after the
-libraries and kernels have loaded.
+libraries and kernels have loaded. CAFT's default holds the non-zero values, and so exceeds the cap.
 """
 
 import multiprocessing
@@ -10,6 +10,7 @@ import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import anndata as ad
@@ -23,11 +24,16 @@ N_SAMPLES = 500
 
 def caft(n_features):
     adata = om.sim.microbiome(N_SAMPLES, n_features, depth=5 * n_features)
-    return adata, "caft", ["group"]
+    return adata, partial(om.tl.caft, test="group")
+
+
+def published_caft(n_features):
+    adata, call = caft(n_features)
+    return adata, partial(call, mode="published")
 
 
 def famt(n_features):
-    return om.sim.factor_expression(N_SAMPLES, n_features), "famt", ["group"]
+    return om.sim.factor_expression(N_SAMPLES, n_features), partial(om.tl.famt, test="group")
 
 
 def ascend(n_features):
@@ -36,7 +42,7 @@ def ascend(n_features):
     values[:, -20:] += values[:, :20] + values[:, 20:40]
     adata = ad.AnnData(values)
     adata.var["tier"] = np.where(np.arange(n_features) < n_features - 20, "snps", "genes")
-    return adata, "ascend", ["snps", "genes"]
+    return adata, partial(om.tl.ascend, background="snps", foreground="genes")
 
 
 def write(make, n_features, path):
@@ -45,12 +51,12 @@ def write(make, n_features, path):
 
 def analyse(make, path, storage):
     warnings.simplefilter("ignore")
-    small, method, arguments = make(200)
-    getattr(om.tl, method)(small, *arguments)
+    small, call = make(200)
+    call(small)
     lazy = storage == "lazy"
     data = ad.experimental.read_lazy(path) if lazy else ad.read_h5ad(path, backed="r")
     before, start = peak_mib(reset=True), time.process_time()
-    getattr(om.tl, method)(data, *arguments, n_jobs=2)
+    call(data, n_jobs=2)
     return time.process_time() - start, peak_mib() - before
 
 
@@ -64,7 +70,7 @@ def main(cap=400):
     print(f"{N_SAMPLES} × {n_features:,}, {3 * cap:,} MiB on disk; the cap is {cap} MiB")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "large.h5ad"
-        for make in (caft, famt, ascend):
+        for make in (famt, ascend, published_caft, caft):
             in_fresh_process(write, make, n_features, path)
             for storage in ("backed", "lazy"):
                 seconds, memory = in_fresh_process(analyse, make, path, storage)
