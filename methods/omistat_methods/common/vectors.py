@@ -11,10 +11,3 @@ def dot(first: Floats, second: Floats) -> float:
     for i in range(len(first)):
         total += first[i] * second[i]
     return total
-
-
-@kernel(reorder_sums=True)
-def add_multiple(vector: Floats, factor: float, other: Floats) -> None:
-    """Vector += factor · other."""
-    for i in range(len(vector)):
-        vector[i] += factor * other[i]
