@@ -45,7 +45,9 @@ def toy(data: ad.AnnData, cohort: str, fdr: float = 0.05) -> None:
     model = {"test": ["case"], "adjust": [], "reference": None, "contrast": None, "fdr": fdr}
     stored = {"effect_name": "effect", "axis_label": "Difference", "key": None, "copy": False}
     selection = select(data, columns=["case", cohort])
-    write_pooled(selection, cohort, difference, method="famt", **model, **stored)
+    write_pooled(
+        selection, cohort, difference, method="famt", procedure=lambda run: "", **model, **stored
+    )
 
 
 def test_cohorts_may_differ_in_features_and_groups():

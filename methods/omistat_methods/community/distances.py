@@ -47,5 +47,5 @@ def _unshared(present: Bools, weights: Floats | float) -> Floats:
     weighted = present * np.sqrt(weights)
     shared = weighted @ weighted.T
     own = np.diag(shared)
-    either = own[:, None] + own - shared
+    either: Floats = own[:, None] + own - shared
     return (either - shared) / np.maximum(either, np.finfo(float).tiny)

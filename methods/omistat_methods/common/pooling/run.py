@@ -53,7 +53,7 @@ def write_pooled(
     correction: str = "bh",
     more: Mapping[Variable[Any], Any] | None = None,
     findings: Callable[[Run], Sequence[Sentence]] = pooled_findings,
-    procedure: Callable[[Run], str] | None = None,
+    procedure: Callable[[Run], str],
 ) -> Container | None:
     """The rest of a `tl` function that was given `cohort`, which `selection.obs` must hold.
 
