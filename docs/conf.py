@@ -21,9 +21,8 @@ default_role = "literal"
 myst_heading_anchors = 3
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
-# For the tutorials' kernels: another backend would show no figures, and pooch asks for widgets.
-os.environ.pop("MPLBACKEND", None)
-os.environ["PYTHONWARNINGS"] = "ignore:IProgress not found"
+nb_output_stderr = "remove"  # progress bars; the summaries repeat any warning
+os.environ.pop("MPLBACKEND", None)  # under another backend the tutorials would show no figures
 
 
 def _has_data(page):
