@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 import pickle
 import threading
@@ -46,7 +47,7 @@ class _Kernel:
         return self.dispatcher._numba_type_
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        with _NOTHING if self.dispatcher.overloads else _showing_progress():
+        with _NOTHING if self.dispatcher.overloads else _first_call():
             try:
                 return self.dispatcher(*args, **kwargs)
             except Exception as error:
@@ -103,8 +104,8 @@ class _Kernel:
 
 
 @contextlib.contextmanager
-def _showing_progress() -> Iterator[None]:
-    """Count the functions that numba compiles for this thread. Cached ones are not among them."""
+def _first_call() -> Iterator[None]:
+    """Show the functions that numba compiles for this thread. Cached ones are not among them."""
     from numba.core import event
 
     thread = threading.get_ident()
@@ -120,7 +121,13 @@ def _showing_progress() -> Iterator[None]:
         Progress("Compiling, only this once") as progress,
         event.install_listener("numba:compile", Counting()),
     ):
-        yield
+        was_collecting = gc.isenabled()
+        gc.disable()  # collecting takes a sixth of the time to compile
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def _names(code: CodeType) -> Iterator[str]:

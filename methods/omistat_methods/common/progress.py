@@ -37,5 +37,10 @@ class Progress:
 
             hidden = False if "ipykernel" in sys.modules else None  # None: unless on a terminal
             self._bar = tqdm(
-                desc=self._label, total=self._total, initial=self._done, leave=False, disable=hidden
+                desc=self._label,
+                unit=" steps",
+                total=self._total,
+                initial=self._done,
+                leave=False,
+                disable=hidden,
             )

@@ -35,6 +35,7 @@ _FEW_READS = 12  # the most in a typical sample's smallest value, if the values 
 _MANY_READS = 100  # the most in any sample's
 _WORST = 20  # the largest error of printing, over the typical one that small values show
 _SMALL_SHARE = 0.1  # of a table of reads' values have few; of a profile's printed digits, far less
+_BYTES_PER_VALUE = 64  # at CAFT's peak, as measured
 _LOG_RANGE = 30  # logs stay below this, and within this ratio; abundances span far more
 
 
@@ -125,7 +126,11 @@ def _nonzero(matrix: Matrix) -> sparse.csc_array:
     for _, block in matrix.blocks():
         parts.append(block.csc() if sparse.issparse(block.source) else _compress(block.dense().T))
         n_cells += parts[-1].nnz
-        check_size("The table's non-zero values", 24 * n_cells, "Filter out rare features first.")
+        check_size(
+            "The table's non-zero values",
+            _BYTES_PER_VALUE * n_cells,
+            "Filter out rare features first.",
+        )
     return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csc")
 
 

@@ -79,7 +79,7 @@ def _prepare_worker() -> None:
     warnings.simplefilter("ignore")  # those that matter are printed with the findings
     matplotlib.use("agg")
     sys.stderr = io.StringIO()  # progress bars would write over each other, and over the findings
-    gc.disable()  # a sixth of the time to compile, and a worker lives for seconds
+    gc.disable()  # a worker lives for seconds
 
 
 def _analyse(stage: Path, name: str) -> tuple[str, Section]:
