@@ -392,3 +392,13 @@ def test_the_cells_of_a_long_table(tmp_path):
     path.write_text(text.replace("1 200", "<5"))
     with pytest.raises(om.InputError, match="'<5' among its numbers"):
         om.io.read(path)
+
+
+@pytest.mark.filterwarnings("ignore::omistat.AnalysisWarning")
+@pytest.mark.parametrize(
+    ("taxa", "samples"),
+    [(["mouse", "rat"], ["a", "b"]), (["k__Bacteria;p__A", "k__Bacteria;p__B"], ["x", "y"])],
+)
+def test_a_taxonomy_column_overrules_a_sample_heading_only_with_lineages(taxa, samples, tmp_path):
+    (tmp_path / "t.csv").write_text(f"sample,taxonomy,x,y\na,{taxa[0]},1,2\nb,{taxa[1]},3,4\n")
+    assert list(om.io.read(tmp_path / "t.csv").obs_names) == samples

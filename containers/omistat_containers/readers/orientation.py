@@ -73,11 +73,15 @@ def sample_axis(grid: Grid, samples: pd.Index | None, features: pd.Index | None)
     if features is not None and (axis := matching_axis(rows, columns, features)):
         return "columns" if axis == "rows" else "rows"
     headings = set(map(plain_name, grid.rows.columns))
-    rows_are_features = _are_features(rows) or bool(headings & {*LINEAGE_HEADINGS})
-    if rows_are_features != _are_features(columns):
-        return "columns" if rows_are_features else "rows"
     corner = plain_name(grid.corner)
     says_samples = SAMPLE_HEADING.fullmatch(corner) or SUBJECT_HEADING.fullmatch(corner)
+    rows_are_features = _are_features(rows) or any(
+        not says_samples or _are_features(pd.Index(values.astype(str)))
+        for name, values in grid.rows.items()
+        if plain_name(name) in LINEAGE_HEADINGS
+    )
+    if rows_are_features != _are_features(columns):
+        return "columns" if rows_are_features else "rows"
     if not says_samples and (
         FEATURE_HEADING.fullmatch(corner) or headings & ANNOTATIONS - {"class", "strain"}
     ):

@@ -184,7 +184,7 @@ def usual_plots(run: Run, pair: str | None = None) -> list[Plot]:
     note = joint if read_contrast(run).is_joint else ""
     sizes = f"The size of each effect against the evidence for it.{note}"
     smallest = f"The effects with the smallest p-values. Filled points are significant.{note}"
-    spread = "All p-values. True effects pile up near 0, and the rest should be level."
+    spread = "All p-values. True effects pile up near 0, and the rest should be about level."
     return [
         *(Plot(volcano, sizes, {"contrast": contrast}) for contrast in contrasts),
         *(Plot(effects, smallest, {"contrast": contrast}) for contrast in contrasts),
