@@ -20,10 +20,16 @@ _R = TypeVar("_R")
 
 if TYPE_CHECKING:
 
-    class Chained(AnnData, MuData):  # type: ignore[misc]
-        """The container as a type checker sees it along a chain: their own types lack `om`."""
+    class _EitherContainer(AnnData, MuData): ...  # type: ignore[misc]
 
-        om: "Accessor"
+else:
+    _EitherContainer = object
+
+
+class Chained(_EitherContainer):
+    """The container as editors see it along a chain: the containers' own types lack `om`."""
+
+    om: "Accessor"
 
 
 class _Bound:
@@ -45,11 +51,12 @@ def _method(function: "_Bindable[_P, _R]") -> "_Bindable[_P, _R]":
 
 
 def _link(function: "_Bindable[_P, Any]") -> "_Bindable[_P, Chained]":
-    def link(self: _Bound, /, *args: Any, **kwargs: Any) -> "Chained":
+    def link(self: _Bound, /, *args: Any, **kwargs: Any) -> Chained:
         result = function(self._data, *args, **kwargs)
         return self._data if result is None else result
 
     functools.update_wrapper(link, function)
+    link.__annotations__ = {"return": Chained}
     return link
 
 
@@ -176,6 +183,9 @@ class Accessor(_Bound):
         return (
             "\n".join(["omistat, with these runs:", *lines]) if lines else "omistat, with no runs"
         )
+
+
+Chained.om = Accessor(AnnData())  # for editors that look at live objects, not at the source
 
 
 # The libraries want the constructor's parameter named and annotated in just this way.

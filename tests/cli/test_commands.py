@@ -185,7 +185,7 @@ def test_odd_names_stay_text(adata, capsys):
 def test_famt_transforms_on_request(adata):
     assert omistat(CAFT.replace("caft", "famt") + " --transform log-cpm --n-factors 1") == 0
     om.pp.log_cpm(adata)
-    om.tl.famt(adata, "group", n_factors=1, reference={"group": "case"})
+    om.tl.famt(adata, "group", n_factors=1)
     assert_same_numbers(written(), om.get.famt_df(adata))
 
 
@@ -270,8 +270,13 @@ def test_a_silent_scheduler_is_one_line(capsys, monkeypatch):
 def test_remedies_name_what_the_command_has(capsys):
     assert omistat("caft counts.csv --test group --out res") == 1
     assert "add --metadata" in error_line(capsys)
-    assert omistat("famt counts.csv --metadata samples.csv --test group --out res") == 0
-    assert "--transform log-cpm" in capsys.readouterr().err
+    gappy = om.sim.factor_expression(20, 100)
+    gappy.X[3, 4] = np.nan
+    save(gappy)
+    assert omistat(CAFT.replace("caft", "famt") + " --mode published") == 1
+    message = error_line(capsys)
+    assert "--impute" in message
+    assert "om.pp" not in message
 
 
 def test_the_report_says_how_the_table_was_made(tmp_path):

@@ -1,6 +1,7 @@
 """The signature's sampler and test against plain formulas, and what they promise."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -111,7 +112,7 @@ def test_depth_alone_is_no_association(problem):
         regression, logs = problem("cox", 80, 10, seed=seed, effect=0)
         random, outcome = np.random.default_rng([seed, 1]), regression.outcome
         depth = np.exp(4 + random.normal(size=80))
-        outcome.time[:] *= depth**-0.7
+        regression = replace(regression, outcome=replace(outcome, time=outcome.time * depth**-0.7))
         shares = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
         seen = np.log(random.poisson(shares * depth[:, None]) + 0.5)
         models = adjusted_model(regression, depth), regression
